@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
-from tests.support import User, make_repository
+from tests.android import ADB
+from tests.support import User, make_repository, script
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,3 +39,15 @@ def in_process(user, monkeypatch):
     for name in ("TFSMITH_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, user.env[name])
     return user
+
+
+@pytest.fixture
+def phone(in_process, monkeypatch):
+    """An adb whose one device is this machine, with a temporary folder of its own."""
+    tools = script(in_process.root / "bin/adb", ADB).parent
+    (in_process.root / "device").mkdir()
+    variables = {"PATH": f"{tools}:{os.environ['PATH']}", "DEVICES": "one\\tdevice", "TMPDIR": f"{tools.parent}/device"}
+    in_process.env |= variables
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return in_process

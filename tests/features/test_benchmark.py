@@ -1,7 +1,6 @@
 """With stand-ins for the program, the wheels and adb, whose figures are made up and so never vary."""
 
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -15,6 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.android import make_android, make_ndk
 from tests.support import commit, script
 from tfsmith.adapters import adb
 from tfsmith.errors import BadInput, Failure
@@ -24,7 +24,7 @@ from tfsmith.features.benchmark.results import Build, Operator, Results, Timing
 from tfsmith.features.checks import lite_model
 from tfsmith.tasks.benchmark import _refuse_misplaced
 
-TFLITE = program.named("tflite")
+TFLITE = program.for_products(["benchmark"])
 ROW = "\t{:>24}\t{:>10}\t{:>10}\t   50.000%\t   50.000%\t     0.000\t        1\n".format
 OUTPUT = (
     "INFO: count=1 curr=900\n"
@@ -51,12 +51,6 @@ int main(int count, char** words) {
   fputs(OUTPUT, stdout);
 }
 """.replace("OUTPUT", json.dumps(OUTPUT))
-ADB = """
-[ "$1" = devices ] && { printf "List of devices attached\\n$DEVICES\\n"; exit; }
-[ "$3" = push ] && exec install -D -m 644 "$4" "$5"
-case "$5" in *--graph=*unplug*) echo "error: closed" >&2; exit 1;; esac
-exec sh -c "$5"
-"""
 INTERPRETER = """
 import time
 import numpy as np
@@ -83,18 +77,6 @@ def ready(tmp_path_factory):
     path = tmp_path_factory.mktemp("program") / "benchmark_model"
     subprocess.run(["cc", "-x", "c", "-", "-o", path], input=SOURCE, text=True, check=True)
     return path
-
-
-@pytest.fixture
-def phone(in_process, monkeypatch):
-    """An adb whose one device is this machine, with a temporary folder of its own."""
-    tools = script(in_process.root / "bin/adb", ADB).parent
-    (in_process.root / "device").mkdir()
-    variables = {"PATH": f"{tools}:{os.environ['PATH']}", "DEVICES": "one\\tdevice", "TMPDIR": f"{tools.parent}/device"}
-    in_process.env |= variables
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    return in_process
 
 
 def write_models(folder, *names):
@@ -305,20 +287,38 @@ def test_each_device_problem_has_its_message(phone, monkeypatch, devices, wanted
         adb.choose(wanted)
 
 
-def test_a_wrong_abi_is_refused_before_any_build(phone):
-    script(phone.root / "bin/getprop", "echo arm64-v8a,armeabi-v7a")
-    script(phone.root / "bin/rm", "")  # the phone's folder is not this test's to remove
-    error = phone.refused("benchmark", "--device", "one", "--source", "missing", code=1)
-    assert (
-        f"wrong ABI: one runs android arm64-v8a, android armeabi-v7a, but the program is for {machines.HOST_ABI}"
-        in error
-    )
+def test_a_wrong_abi_is_refused_before_any_build(phone, ready):
+    asking = ("benchmark", "--device", "one", "--source", "missing")
+    make_android(phone, "arm64-v8a,armeabi-v7a")
+    wrong = "wrong ABI: one runs android-arm64-v8a, android-armeabi-v7a, but the program is for "
+    assert f"{wrong}{machines.HOST_ABI}" in phone.refused(*asking, "--program", ready, code=1)
+    assert f"{wrong}linux-aarch64" in phone.refused(*asking, "--target", "linux-aarch64", code=1)
+    make_android(phone, "riscv64")
+    assert "android-riscv64, which tfsmith cannot build for" in phone.refused(*asking, code=1)
+    assert "Name a device" in phone.refused("benchmark", "--target", "android-x86")
+
+
+def test_builds_for_the_abi_of_an_android_device(phone, lite, repository):
+    (repository / "tensorflow/lite/tools/benchmark/main.cc").write_text(SOURCE)
+    make_android(phone, "riscv64,x86_64")
+    ndk = str(make_ndk(phone.root / "ndk"))
+    found = lite.json("benchmark", "--ref", commit(repository), "--device", "auto", ANDROID_NDK_HOME=ndk)
+    made = found["builds"][0]["manifest"]
+    assert (made["target"], made["tools"]["ndk"], made["cpu"]["flags"]) == ("android-x86_64", "21.4.7075529", [])
+    assert found["timings"][0]["mean_us"] == 200.5
+
+
+def test_a_device_with_a_lesser_cpu_does_not_get_this_machines_build(phone):
+    with machines.device("one", keep=False) as device:
+        assert device.target_for("host") == "host"
+        script(phone.root / "bin/cat", "echo 'flags : fpu sse2'")
+        assert device.target_for("host") == machines.HOST_ABI
 
 
 def test_a_program_for_android_is_told_by_its_loader(tmp_path):
     loader = "-Wl,--dynamic-linker=/system/bin/linker64"
     subprocess.run(["cc", "-x", "c", "-", loader, "-o", tmp_path / "p"], input=b"int main() {}", check=True)
-    assert machines.abi_of(tmp_path / "p").startswith("android ")
+    assert machines.abi_of(tmp_path / "p").startswith("android-")
     assert machines.abi_of(Path(sys.executable)) == machines.HOST_ABI
 
 

@@ -52,7 +52,7 @@ class ByHand:
         self.flags = [
             *builds[0].settings.bazel.flags,
             *(f"--define=xnn_enable_{name}=false" for name in ("avxvnniint8", "avx512amx", "avx512fp16")),
-            *(f"--copt={flag}" for flag in cpu.resolve("native", found, lite=True).flags),
+            *(f"--copt={flag}" for flag in cpu.resolve("native", found, builds[0].toolchain.target, lite=True).flags),
             f"--repo_env=CC={found.cc}",
             "--features=-layering_check",
             f"--jobs={os.cpu_count()}",

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfsmith.adapters import process
-from tfsmith.errors import Failure
+from tfsmith.errors import BadInput, Failure
 
 
 def binaries(folder: Path) -> list[Path]:
@@ -25,6 +25,19 @@ def symbol_names(library: Path) -> bytes:
         if section := ELFFile(file).get_section_by_name(".dynstr"):
             return bytes(section.data())
     raise Failure(f"{library.name} is not a Linux shared library")
+
+
+def machine(binary: Path) -> tuple[str, bool]:
+    """The header's name for its processor, and whether Android's loader starts it."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        with binary.open("rb") as file:
+            elf = ELFFile(file)
+            return elf["e_machine"], any(part.data().startswith(b"/system/") for part in elf.iter_segments("PT_INTERP"))
+    except ELFError as error:
+        raise BadInput(f"{binary} is not a compiled program: {error}") from None
 
 
 def resolve(binary: Path) -> tuple[dict[str, Path | None], list[str]]:

@@ -115,6 +115,11 @@ class Checkout:
         return max(map(int, self.find("configure.py", pattern) + self.find(".bazelrc", pattern)), default=0)
 
     @cached_property
+    def ndk_releases(self) -> tuple[int, ...]:
+        lists = self.find("configure.py", r"^_SUPPORTED_ANDROID_NDK_VERSIONS = \[([^\]]*)")
+        return tuple(map(int, re.findall(r"\d+", "".join(lists))))
+
+    @cached_property
     def system_libs(self) -> tuple[str, ...]:
         for folder in ("third_party", "third_party/xla/third_party"):
             if lists := self.find(f"{folder}/systemlibs/syslibs_configure.bzl", r"^VALID_LIBS = \[([^\]]*)"):

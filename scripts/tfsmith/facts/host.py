@@ -14,15 +14,15 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 @functools.cache
-def cpu() -> dict[str, str]:
-    """The first processor's model and feature lines."""
-    first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
+def cpu(cpuinfo: str | None = None) -> dict[str, str]:
+    """The first processor's model and feature lines, from this machine's /proc/cpuinfo or another's."""
+    first = (Path("/proc/cpuinfo").read_text() if cpuinfo is None else cpuinfo).split("\n\n")[0]
     wanted = r"^(vendor_id|cpu family|model|model name|flags|Features|CPU implementer|CPU part|cpu)\s*: (.*)"
     return dict(re.findall(wanted, first, re.MULTILINE))
 
 
-def cpu_features() -> set[str]:
-    return set(cpu().get("flags", cpu().get("Features", "")).split())
+def cpu_features(cpuinfo: str | None = None) -> set[str]:
+    return set(cpu(cpuinfo).get("flags", cpu(cpuinfo).get("Features", "")).split())
 
 
 def _groups(controller: str) -> Iterator[Path]:

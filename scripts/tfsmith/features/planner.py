@@ -5,17 +5,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tfsmith import __version__, data, digests, home
-from tfsmith.facts import host
 from tfsmith.facts.bazelrc import Line
 from tfsmith.features.configure import flags, workspace
-from tfsmith.features.configure.build import Build
-from tfsmith.features.products.catalogue import Product, needs
+from tfsmith.features.configure.build import Build, resolve
+from tfsmith.features.products.catalogue import MACE, Product, needs
 from tfsmith.features.sync.source import source_time
 from tfsmith.plan.manifest import Check, Manifest
 from tfsmith.plan.model import Artifact, Cell, Step
 from tfsmith.plan.workspace import Workspace
 from tfsmith.redaction import redact
 from tfsmith.settings.model import Settings
+
+
+def cells(settings: Settings) -> list[Cell]:
+    if MACE in settings.products:
+        return [Product.named(MACE).module("products").plan(settings)]
+    return plan(resolve(settings))
 
 
 def plan(builds: Sequence[Build]) -> list[Cell]:
@@ -67,7 +72,8 @@ def _artifact(build: Build, product: Product, place: Workspace, shared: Sequence
     tools = {
         "tfsmith": __version__,
         "bazel": toolchain.bazel.version,
-        "compiler": str(toolchain.compiler or "hermetic"),
+        "compiler": str(toolchain.target_compiler or "hermetic"),
+        **(toolchain.cross.tools if toolchain.cross else {}),
         **(cuda.tools if cuda else {}),
     }
     recorded = tuple(redact(str(line)) for line in shared)
@@ -85,7 +91,8 @@ def _artifact(build: Build, product: Product, place: Workspace, shared: Sequence
         profile=settings.profile,
         cell=cell,
         version=build.checkout.version,
-        arch=host.ARCH,
+        arch=toolchain.target.arch,
+        target=toolchain.target.name,
         python=version,
         cuda=cuda.version if cuda else "none",
         cpu=toolchain.cpu,
@@ -109,12 +116,12 @@ def artifact(
     targets: tuple[str, ...] = (),
 ) -> Artifact:
     """`name` is its top folder in the output. `steps` is given the folder to fill."""
-    path = Path(name, planned.cell, planned.product)
+    path = Path(name, planned.cell, "-".join(filter(None, (planned.product, planned.variant))))
     staging = home.area("staging") / path
 
     def check(made: Manifest) -> list[Check]:
         from tfsmith.features.checks import verify
 
-        return verify.check_product(staging, made, settings.tools)
+        return verify.check_product(staging, made, settings)
 
     return Artifact(planned, settings.out / path, staging, targets, tuple(steps(staging)), check)

@@ -33,10 +33,12 @@ class Cpu(Struct, frozen=True):
 class Manifest(Struct, frozen=True, kw_only=True):
     format: Literal[1] = 1
     product: str
+    variant: str = ""  # tells apart builds of one product in one cell
     profile: str
     cell: str
     version: str
     arch: str
+    target: str = "host"
     python: str  # empty where the product does not depend on it
     cuda: str  # the exact version, or "none"
     cpu: Cpu

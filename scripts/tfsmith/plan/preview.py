@@ -22,7 +22,8 @@ class Preview:
     def __str__(self) -> str:
         lines = [f"== {self.cell}", *(f"{folder}: {why}" for folder, why in self.artifacts.items())]
         lines += ["", f"# {self.rc_file}", self.rc]
-        lines += [f"# in {self.workspace}, which has its own {', '.join(self.shadows)}", *self.steps]
+        own = f", which has its own {', '.join(self.shadows)}" * bool(self.shadows)
+        lines += [f"# in {self.workspace}{own}", *self.steps]
         return "\n".join(lines) + "\n"
 
 

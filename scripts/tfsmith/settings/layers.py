@@ -14,6 +14,7 @@ import platformdirs
 
 from tfsmith import data
 from tfsmith.errors import BadInput, unknown
+from tfsmith.facts.target import Target
 from tfsmith.settings.coerce import FIELDS, coerce, flatten
 from tfsmith.settings.model import Settings
 
@@ -152,6 +153,7 @@ def _validate(loaded: Loaded) -> None:
     for product in loaded.settings.products:
         if product not in data.table("products"):
             raise unknown("product", product, data.table("products"), origins["products"])
+    Target.named(loaded.settings.target, origins["target"])
     for key in ("source.path", "source.archive"):
         for other in ("source.url", "source.ref", "source.archive"):
             if other != key and values[key] and values[other]:

@@ -84,12 +84,22 @@ class Cuda(Section, frozen=True):
     tensorrt: bool
 
 
+class Android(Section, frozen=True):
+    ndk: Path | None
+    api: Annotated[int, Meta(ge=1, le=999)]
+
+
+class Mace(Section, frozen=True):
+    model: Annotated[str, _text(r"([A-Za-z_][A-Za-z0-9_]*)?", "a model tag, which is a C++ name")]
+
+
 class Features(Section, frozen=True):
     """None leaves the checkout's own default."""
 
     xla: bool | None
     mkl: bool | None
     nccl: bool | None
+    xnnpack: bool | None
     gcp: bool | None
     aws: bool | None
     hdfs: bool | None
@@ -134,6 +144,7 @@ class Settings(Section, frozen=True):
     python: tuple[Python, ...]
     out: Path
     jobs: Annotated[int, Meta(ge=0, le=5000)]
+    target: Word
     cpu: Word
     compiler: Annotated[str, _text(r"(?!-).+", "auto, hermetic, a compiler's name or its path")]
     copts: Flags
@@ -144,6 +155,8 @@ class Settings(Section, frozen=True):
     bazel: Bazel
     tools: Tools
     cuda: Cuda
+    android: Android
+    mace: Mace
     features: Features
     wheel: Wheel
     package: Package

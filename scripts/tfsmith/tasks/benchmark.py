@@ -14,20 +14,22 @@ from tfsmith.tasks.command import Call, command
 if TYPE_CHECKING:
     from tfsmith.features.benchmark.request import Request
     from tfsmith.features.benchmark.results import Results
+    from tfsmith.plan.model import Artifact
 
 log = logging.getLogger(__name__)
 
 
 @command(
-    repeatable=("model", "threads", "input", "input_file", "flag"),
-    model="A .tflite file, a folder of them, or with --against a SavedModel. Repeatable.",
+    repeatable=("model", "threads", "input", "input_file", "output", "flag"),
+    model="A .tflite file, a folder of them, or with --against a SavedModel. Repeatable. For MACE, a model tag.",
     threads="Thread counts to sweep, such as 1,2,4 (default: 1).",
     runs="Timed runs.",
     warmup="Runs before those.",
     cpus="Pin to these CPUs, such as 0,2-3.",
     input="NAME=SHAPE, such as image=1,128,128,3. Repeatable.",
     input_file="NAME=FILE: that input's raw data. Repeatable.",
-    delegate="xnnpack, gpu, nnapi or none (default: the program's choice).",
+    output="For MACE: NAME=SHAPE. Repeatable.",
+    delegate="xnnpack, gpu, nnapi or none; for MACE cpu, neon or opencl (default: the program's choice).",
     flag="Passed on to the program, as in --flag=--run_delay=0.1. Repeatable.",
     ops="Also list the costliest operators.",
     program="Use this benchmark_model and build nothing.",
@@ -49,6 +51,7 @@ def benchmark(
     cpus: str | None = None,
     input: Sequence[str] = (),
     input_file: Sequence[str] = (),
+    output: Sequence[str] = (),
     delegate: str | None = None,
     flag: Sequence[str] = (),
     ops: bool = False,
@@ -75,6 +78,7 @@ def benchmark(
         warmup=parse.whole("--warmup", warmup) if warmup else None,
         cpus=parse.wholes("--cpus", [cpus], 0) if cpus else (),
         inputs=parse.inputs(input, input_file),
+        outputs=parse.inputs(output, flag="--output"),
         delegate=(delegate or "").lower(),
         flags=tuple(flag),
         ops=ops,
@@ -85,12 +89,11 @@ def benchmark(
     page = Path(report).expanduser() if report else None
     if page and (page.suffix not in (".html", ".htm") or page.is_dir() or not os.access(page.parent, os.W_OK)):
         raise BadInput(f"--report {page}: expected an .html file in a writable folder")
-    files = models.find(model, ".tflite")
     with home.scratch() as scratch:
         if against:
-            results = _compare(call, request, files, scratch, against, wheel)
+            results = _compare(call, request, models.find(model, ".tflite"), scratch, against, wheel)
         else:
-            results = _time(call, request, _lite_models(files, scratch), program, device, keep)
+            results = _time(call, request, model, scratch, program, device, keep)
     if results is None:
         return 0
     _show(call, results)
@@ -108,7 +111,7 @@ def _refuse_misplaced(given: dict[str, object]) -> None:
             raise BadInput(f"{flag} has an empty value")
         if name in needs and needs[name] not in given:
             raise BadInput(f"{flag} needs --{needs[name]}")
-        if name in ("delegate", "flag", "ops", "program", "device") and "against" in given:
+        if name in ("delegate", "flag", "ops", "output", "program", "device") and "against" in given:
             raise BadInput(f"{flag} is for benchmark_model, and --against times wheels")
 
 
@@ -121,20 +124,20 @@ def _lite_models(files: dict[str, Path], scratch: Path) -> dict[str, Path]:
     return files or {"built-in model": lite_model.write(scratch / "model.tflite")}
 
 
-def _built(call: Call, product: str) -> Path:
-    """The product's folder, up to date unless this is a dry run."""
+def _built(call: Call, product: str) -> "Artifact":
+    """Up to date, unless this is a dry run."""
     from tfsmith.features import building
 
     settings = call.load(product).settings
     cells = build.resolve(settings)
-    folder, *others = dict.fromkeys(artifact.folder for cell in cells for artifact in cell.artifacts)
+    built, *others = {artifact.folder: artifact for cell in cells for artifact in cell.artifacts}.values()
     if others:
         raise BadInput(f"these settings make {len(others) + 1} builds of {product}", "Pass one --python and --cuda.")
     if call.dry and not call.json:
         build.show_plan(call, cells, fresh=False)
     elif not call.dry and any(outcome.status == "failed" for outcome in building.run(cells, settings)):
         raise Failure(f"{product} was not built, so nothing was measured")
-    return folder
+    return built
 
 
 def _show_dry(call: Call, lines: list[str]) -> None:
@@ -145,26 +148,52 @@ def _show_dry(call: Call, lines: list[str]) -> None:
 
 
 def _time(
-    call: Call, request: "Request", files: dict[str, Path], ready: str | None, serial: str | None, keep: bool
+    call: Call,
+    request: "Request",
+    named: Sequence[str],
+    scratch: Path,
+    ready: str | None,
+    serial: str | None,
+    keep: bool,
 ) -> "Results | None":
     from tfsmith.adapters.process import Command
-    from tfsmith.features.benchmark import machines, program, timing
+    from tfsmith.features.benchmark import inputs, machines, program, timing
     from tfsmith.features.benchmark.request import existing
+    from tfsmith.features.ops import models
 
-    kind = program.named("tflite")
+    settings = call.load().settings
+    kind = program.for_products(settings.products)
     kind.check(request)
-    file = existing("--program", ready) if ready else None
+    if kind.compiled_in and len(named) > 1:
+        raise BadInput("--model: MACE's program is built for one model tag at a time")
+    call = call.setting("--model", "mace.model", "".join(named)) if kind.compiled_in else call
+    files = {} if kind.compiled_in else _lite_models(models.find(named, ".tflite"), scratch)
+    staged = inputs.stage(request, kind.input_file) if kind.input_file else request
+    given = existing("--program", ready) if ready else None
+    if given and not (serial or os.access(given, os.X_OK)):
+        raise BadInput(f"--program: {given} is not executable")
+
+    def prepare(call: Call) -> tuple[Path, dict[str, Path]]:
+        if given:
+            file, tag = given, call.load().settings.mace.model or "model"
+        else:
+            built = _built(call, kind.product)
+            file, tag = built.folder / kind.file, built.manifest.variant
+        # A compiled-in model reads that file unless its data is embedded too.
+        return file, files or {tag: file.with_name(f"{tag}.data")}
+
     if call.dry:
-        start: list[str | Path] = [*request.pinning, file or _built(call, kind.product) / kind.file]
-        runs = (kind.arguments(request, path, count, str) for path in files.values() for count in request.threads)
+        file, chosen = prepare(call)
+        variables = kind.environment(on_device=bool(serial))
+        start: list[str | Path] = [*request.pinning, *["env"] * bool(variables), *variables, file]
+        runs = (kind.arguments(staged, path, count, str) for path in chosen.values() for count in request.threads)
         _show_dry(call, [f"{Command([*start, *run])}{f'  # on {serial!r}' if serial else ''}" for run in runs])
         return None
-    if file and not (serial or os.access(file, os.X_OK)):
-        raise BadInput(f"--program: {file} is not executable")
     with machines.device(serial, keep=keep) if serial else nullcontext(machines.Host(request)) as machine:
-        if isinstance(machine, machines.Device):
-            machine.require_abi(machines.abi_of(file) if file else machines.HOST_ABI)
-        return timing.measure(kind, file or _built(call, kind.product) / kind.file, machine, files, request)
+        file, chosen = prepare(
+            call if given else call.setting("--device", "target", machine.target_for(settings.target))
+        )
+        return timing.measure(kind, file, machine, chosen, staged)
 
 
 def _compare(
@@ -187,13 +216,13 @@ def _compare(
         files = _lite_models(files, scratch)
     elif request.inputs and not files:
         raise BadInput("--input needs --model: the built-in workloads make their own inputs")
-    source = ours or _built(call, product)
+    source = ours or _built(call, product).folder
     if call.dry:
         _show_dry(call, [f"# compare {source} with {against} on {name}" for name in files or comparing.WORKLOADS])
         return None
     ours = ours or wheels.the_wheel(source)
     install = environments.of_wheel if theirs else environments.of_stock
-    sides = environments.of_wheel(ours, settings.tools, scratch), install(theirs or ours, settings.tools, scratch)
+    sides = environments.of_wheel(ours, settings, scratch), install(theirs or ours, settings, scratch)
     return comparing.measure(sides, lite, host, files, request)
 
 

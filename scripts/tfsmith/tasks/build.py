@@ -37,9 +37,8 @@ def plan(call: Call, fresh: bool = False) -> None:
 
 def resolve(settings: "Settings") -> list["Cell"]:
     from tfsmith.features import planner
-    from tfsmith.features.configure.build import resolve
 
-    return planner.plan(resolve(settings))
+    return planner.cells(settings)
 
 
 def run(call: Call, settings: "Settings", *, install: bool = False, fresh: bool = False) -> int:

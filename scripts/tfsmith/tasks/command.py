@@ -7,7 +7,8 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from json import dumps
 from typing import TYPE_CHECKING, Any
 
 from invoke.context import Context
@@ -29,6 +30,7 @@ COMMON = {
     "profile": ("profile", "A named set of settings, such as lite, lite-debian, no-avx or distro."),
     "python": ("python", "Python version to build for. Repeatable or comma-separated."),
     "cuda": ("cuda.version", "CUDA version, auto or none. Repeatable or comma-separated."),
+    "target": ("target", "Build TensorFlow Lite for another machine, such as linux-aarch64 or android-arm64-v8a."),
     "ref": ("source.ref", "Tag, branch or commit to build."),
     "source": ("source.path", "Build this checkout as it is. It is never changed."),
     "out": ("out", "Folder for the artifacts (default: dist)."),
@@ -43,6 +45,11 @@ class Call:
     flags: Sequence[tuple[str, str, str]]
     json: bool
     dry: bool
+
+    def setting(self, origin: str, key: str, value: str | Sequence[str]) -> "Call":
+        """With one more flag. A list is passed as TOML, which keeps its commas."""
+        text = value if isinstance(value, str) else dumps(list(value), ensure_ascii=False)
+        return replace(self, flags=[*self.flags, (origin, key, text)]) if value else self
 
     def load(self, *products: str) -> "Loaded":
         """The effective settings; `products` replaces the profile's."""

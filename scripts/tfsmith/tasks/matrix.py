@@ -14,12 +14,16 @@ def cells(words: list[str]) -> dict[str, list[str]]:
     try:
         given = vars(_parser(*COMMON).parse_known_args(words)[0])
         others = _parser("python", "cuda").parse_known_args(words)[1]
-        pairs = list(matrix(layers.load(setting_flags(given)).settings))
+        settings = layers.load(setting_flags(given)).settings
     except (Failure, argparse.ArgumentError):
         return {}
     return {
-        cell_id(python or RUNNING, cuda): [*others, *[f"--python={python}"] * bool(python), f"--cuda={cuda}"]
-        for python, cuda in pairs
+        cell_id(python or RUNNING, cuda, settings.target): [
+            *others,
+            *[f"--python={python}"] * bool(python),
+            f"--cuda={cuda}",
+        ]
+        for python, cuda in matrix(settings)
     }
 
 

@@ -48,8 +48,12 @@ def sync(call: Call, to: str | None = None) -> None:
 def _workspaces(call: Call) -> list["Workspace"]:
     from tfsmith.features import planner
     from tfsmith.features.configure.build import resolve
+    from tfsmith.features.products.catalogue import MACE
 
-    builds = resolve(call.load().settings)
+    settings = call.load().settings
+    if MACE in settings.products:
+        raise BadInput("this task is for TensorFlow", "`plan` shows how MACE is built.")
+    builds = resolve(settings)
     for build in [] if call.dry else builds:
         build.get_python()
     return [cell.workspace for cell in planner.plan(builds)]

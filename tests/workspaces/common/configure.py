@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+_SUPPORTED_ANDROID_NDK_VERSIONS = [19, 20, 21]
+
 parser = argparse.ArgumentParser()
 parser.add_argument("--workspace", type=Path, default=Path(__file__).parent)
 workspace = parser.parse_args().workspace

@@ -18,7 +18,7 @@ from tfsmith.features.benchmark.results import Build
 from tfsmith.features.checks import tf_wheel, wheels
 from tfsmith.features.checks.subject import NotRunnable, Subject
 from tfsmith.features.tools import python
-from tfsmith.settings.model import Tools
+from tfsmith.settings.model import Settings
 
 log = logging.getLogger(__name__)
 
@@ -43,18 +43,19 @@ def stock_requirement(ours: Path) -> str:
     return str(_row(ours)["stock"].format(tensorflow=name, version=parse_wheel_filename(ours.name)[1].base_version))
 
 
-def of_wheel(wheel: Path, tools: Tools, scratch: Path) -> Side:
+def of_wheel(wheel: Path, settings: Settings, scratch: Path) -> Side:
     log.info("Installing %s", wheel.name)
     build, folder = Build.of(wheel), Path(tempfile.mkdtemp(dir=scratch))
     (folder / wheel.name).symlink_to(wheel.absolute())
     beside = (*_row(wheel).get("beside", ()), *(build.manifest.runtime_packages if build.manifest else ()))
     try:
-        return Side(build, wheels.install_clean(Subject(folder, "", "", "", beside, tools, scratch)), folder)
+        return Side(build, wheels.install_clean(Subject(folder, "", "", "", beside, settings, scratch)), folder)
     except NotRunnable as error:
         raise Failure(f"cannot install {wheel.name}: {error}") from None
 
 
-def of_stock(ours: Path, tools: Tools, scratch: Path) -> Side:
+def of_stock(ours: Path, settings: Settings, scratch: Path) -> Side:
+    tools = settings.tools
     wanted, version, fix = stock_requirement(ours), wheels.python_of(ours), "Name a wheel file with --against."
     if not tools.download:
         raise Failure(f"cannot get {wanted}: tools.download is off", fix)

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from tfsmith import data, digests, home
-from tfsmith.adapters import adb, process
+from tfsmith.adapters import adb, elf, process
 from tfsmith.errors import BadInput, Failure
-from tfsmith.facts import host
+from tfsmith.facts import host, target
+from tfsmith.facts.target import HOST, HOST_ABI, Target
 from tfsmith.features.benchmark.request import Request
 
 log = logging.getLogger(__name__)
-HOST_ABI = f"linux {host.ARCH}"
 
 
 class Host:
@@ -30,10 +30,15 @@ class Host:
     def place(self, file: Path) -> str:
         return str(file.absolute())
 
-    def install(self, program: Path) -> list[str]:
+    def target_for(self, asked: str) -> str:
+        if Target.named(asked).foreign:
+            raise BadInput(f"this machine cannot time a program for {asked}", "Name a device with --device.")
+        return asked
+
+    def install(self, program: Path, variables: Sequence[str]) -> list[str]:
         """Returns the command that starts it."""
         # A process inherits the peak memory of the one that forked it, and ours would hide the program's.
-        return ["timeout", "--foreground", "0", self.place(program)]
+        return ["env", *variables, "timeout", "--foreground", "0", self.place(program)]
 
     def run(self, argv: Sequence[str]) -> process.Result:
         return process.attempt(argv)
@@ -44,7 +49,7 @@ class Device:
         self.serial = serial
         android = self.run(["getprop", "ro.product.cpu.abilist"]).out.strip()
         arch = self._ask("uname", "-m")
-        self.abis = [f"android {abi}" for abi in android.split(",")] if android else [f"linux {arch}"]
+        self.abis = [f"android-{abi}" for abi in android.split(",")] if android else [f"linux-{arch}"]
         temporary = "/data/local/tmp" if android else self._ask("sh", "-c", 'echo "${TMPDIR:-/tmp}"')
         self.folder = PurePosixPath(temporary, "tfsmith-benchmark")
         self.facts = {"device": serial, "abi": self.abis[0], "system": self._ask("uname", "-sr")}
@@ -60,25 +65,39 @@ class Device:
         if abi not in self.abis:
             raise Failure(
                 f"wrong ABI: {self.serial} runs {', '.join(self.abis)}, but the program is for {abi}",
-                "tfsmith does not cross-compile. Name a program that was built for the device with --program.",
+                "Without --program and --target, one is built for the device.",
             )
+
+    def target_for(self, asked: str) -> str:
+        """What to build for. This machine's own build serves only a device that has all of its CPU's features."""
+        if asked != HOST:
+            self.require_abi(asked)
+            return asked
+        if HOST_ABI in self.abis and host.cpu_features() <= host.cpu_features(self._ask("cat", "/proc/cpuinfo")):
+            return HOST
+        for abi in self.abis:
+            if abi in data.table("targets") and Target.named(abi).buildable:
+                return abi
+        fix = "Name a program that was built for the device with --program."
+        raise Failure(f"wrong ABI: {self.serial} runs {', '.join(self.abis)}, which tfsmith cannot build for", fix)
 
     def place(self, file: Path) -> str:
         if file not in self.placed:
             # Files of one folder stay together, and namesakes from other folders apart.
             remote = str(self.folder / digests.of_value(os.fsencode(file.absolute().parent))[:12] / file.name)
-            if digests.of_file(file) not in self.run(["sha256sum", remote]).out:
+            if file.exists() and digests.of_file(file) not in self.run(["sha256sum", remote]).out:
                 log.info("Pushing %s", file.name)
                 adb.push(self.serial, file.resolve(), remote)
             self.placed[file] = remote
         return self.placed[file]
 
-    def install(self, program: Path) -> list[str]:
+    def install(self, program: Path, variables: Sequence[str]) -> list[str]:
+        self.require_abi(abi_of(program))
         for library in sorted(filter(Path.is_file, program.parent.glob("lib*.so*"))):
             self.place(library)
         remote = self.place(program)
         self._ask("chmod", "755", remote)
-        return ["env", f"LD_LIBRARY_PATH={PurePosixPath(remote).parent}", remote]
+        return ["env", f"LD_LIBRARY_PATH={PurePosixPath(remote).parent}", *variables, remote]
 
     def run(self, argv: Sequence[str]) -> process.Result:
         return adb.shell(self.serial, argv)
@@ -98,14 +117,5 @@ def device(wanted: str, *, keep: bool) -> Iterator[Device]:
 
 
 def abi_of(program: Path) -> str:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        with program.open("rb") as file:
-            elf = ELFFile(file)
-            android = any(segment.data().startswith(b"/system/") for segment in elf.iter_segments("PT_INTERP"))
-    except ELFError as error:
-        raise BadInput(f"{program} is not a compiled program: {error}") from None
-    system, machine = "android" if android else "linux", elf["e_machine"]
-    return f"{system} {data.table('benchmarks')['abis'].get(machine, {}).get(system, machine)}"
+    machine, android = elf.machine(program)
+    return target.abi_of(machine, android=android)

@@ -24,6 +24,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
     warmup: int | None = None
     cpus: tuple[int, ...] = ()
     inputs: tuple[Input, ...] = ()
+    outputs: tuple[Input, ...] = ()
     delegate: str = ""
     flags: tuple[str, ...] = ()
     ops: bool = False
@@ -62,13 +63,13 @@ def percent(flag: str, text: str) -> float:
     raise BadInput(f"{flag}: expected a percentage of 0 or more, not {text!r}")
 
 
-def inputs(shapes: Sequence[str], files: Sequence[str]) -> tuple[Input, ...]:
+def inputs(shapes: Sequence[str], files: Sequence[str] = (), flag: str = "--input") -> tuple[Input, ...]:
     found = {}
     for text in shapes:
         name, _, shape = text.rpartition("=")
         if not name or name in found:
-            raise BadInput(f"--input {text}: expected NAME=SHAPE, once for each name, such as image=1,128,128,3")
-        found[name] = Input(name, tuple(whole(f"--input {name}", size) for size in re.split("[,x]", shape)))
+            raise BadInput(f"{flag} {text}: expected NAME=SHAPE, once for each name, such as image=1,128,128,3")
+        found[name] = Input(name, tuple(whole(f"{flag} {name}", size) for size in re.split("[,x]", shape)))
     for text in files:
         name, _, file = text.partition("=")
         if not (found and file):

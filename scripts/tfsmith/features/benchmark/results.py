@@ -52,7 +52,7 @@ class Measured(Struct, frozen=True):
 
 class Timing(Measured, frozen=True):
     runs: int
-    start_us: float
+    start_us: float | None
     first_us: float
     mean_us: float
     min_us: float
@@ -75,7 +75,10 @@ class Timing(Measured, frozen=True):
         return {
             "Delegate": self.delegate,
             "Runs": self.runs,
-            **{name: duration(us) for name, us in {**times, "Min": self.min_us, "Max": self.max_us}.items()},
+            **{
+                name: "" if us is None else duration(us)
+                for name, us in {**times, "Min": self.min_us, "Max": self.max_us}.items()
+            },
             "Memory": "" if self.memory_mb is None else f"{self.memory_mb:.1f} MB",
         }
 

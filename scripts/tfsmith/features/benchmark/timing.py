@@ -22,7 +22,8 @@ def measure(
 ) -> Results:
     """A model that fails does not cost the others' results."""
     results = Results([Build.of(file)], machine.facts, request)
-    start = [*request.pinning, *machine.install(file)]
+    variables = program.environment(on_device=isinstance(machine, Device))
+    start = [*request.pinning, *machine.install(file, variables)]
 
     def output(model: str, threads: int, profile: bool = False) -> str:
         arguments = program.arguments(request, models[model], threads, machine.place, profile=profile)

@@ -15,7 +15,14 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
 
     def with_cmake(source: str) -> str:
         cmake, folder = subject.program("cmake"), subject.new_folder()
-        compilers = {"CC": str(subject.compiler().cc), "CXX": str(cxx(subject)), **subject.compiler().env}
+        compiler, flags = subject.compiler(), " ".join(subject.compiler().flags)
+        compilers = {
+            "CC": str(compiler.cc),
+            "CXX": str(cxx(subject)),
+            "CFLAGS": flags,
+            "CXXFLAGS": flags,
+            **compiler.env,
+        }
         options = [f"-DCMAKE_PREFIX_PATH={subject.folder}", f"-DCMAKE_MAKE_PROGRAM={subject.program('make')}"]
         subject.run(cmake, "-S", sources, "-B", folder, f"-DPROGRAM={source}", *options, **compilers)
         subject.run(cmake, "--build", folder, **compilers)
@@ -31,6 +38,7 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
         rpath = f"-Wl,-rpath,{ask('--variable=libdir')[0]}"
         subject.run(
             *driver,
+            *subject.compiler().flags,
             sources / source,
             "-o",
             program,

@@ -1,14 +1,27 @@
-"""Binaries must load with the host's libraries alone."""
+"""Binaries must load with the host's libraries alone, or be for the machine that was asked for."""
 
 from pathlib import Path
 
 from tfsmith import home
 from tfsmith.adapters import elf
 from tfsmith.errors import Failure
+from tfsmith.features.checks.subject import Checks, Subject
 
 NAME = "needs only the host's libraries"
 # A driver or NVIDIA's runtime packages bring these.
 NVIDIA = ("libcublas", "libcuda", "libcudnn", "libcufft", "libcupti", "libcurand", "libcus", "libnccl", "libnv")
+
+
+def checks(subject: Subject) -> Checks:
+    def check_machine() -> str:
+        found = {binary.name: elf.machine(binary)[0] for binary in elf.binaries(subject.folder)}
+        if set(found.values()) != {subject.target.machine}:
+            raise Failure("; ".join(f"{name} is for {machine}" for name, machine in found.items()) or "no binary")
+        return ", ".join(found)
+
+    if subject.target.foreign:
+        return {f"is for {subject.target.arch}": check_machine}
+    return {NAME: lambda: check(subject.folder)}
 
 
 def check(folder: Path) -> str:

@@ -8,11 +8,11 @@ def checks(subject: Subject) -> Checks:
     model = lite_model.write(subject.scratch / "model.tflite")
 
     def run(program: Path) -> str:
-        result = subject.run(program, model)
+        result = subject.run_on_target(program, model)
         return lite_model.judge(result.out, result.err)
 
     programs = dict.fromkeys(("run_model.cc", "run_model.c"), "tensorflow-lite")
     return {
         **consumers.checks(subject, "lite-checks", programs, run),
-        linkage.NAME: lambda: linkage.check(subject.folder),
+        **linkage.checks(subject),
     }

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from tfsmith.adapters import process
 from tfsmith.errors import Failure
-from tfsmith.features.tools import compiler
+from tfsmith.facts.target import HOST, Target
+from tfsmith.features.tools import compiler, cross
 from tfsmith.features.tools.compiler import Compiler
 from tfsmith.features.tools.install import program
-from tfsmith.settings.model import Tools
+from tfsmith.plan.manifest import Manifest
+from tfsmith.settings.model import Settings, Tools
 
 # A check returns a detail to record, or raises Failure or NotRunnable.
 Checks = dict[str, Callable[[], str]]
@@ -28,8 +30,17 @@ class Subject:
     cuda: str
     version: str
     runtime_packages: tuple[str, ...]
-    tools: Tools
+    settings: Settings
     scratch: Path
+    made: Manifest | None = None
+
+    @property
+    def tools(self) -> Tools:
+        return self.settings.tools
+
+    @property
+    def target(self) -> Target:
+        return Target.named(self.made.target if self.made else HOST)
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -42,10 +53,19 @@ class Subject:
 
     def compiler(self) -> Compiler:
         """The one that a user of the artifact would reach for."""
+        if self.target.android:
+            raise NotRunnable("it runs only on an Android device")
         try:
-            return compiler.find("auto", self.tools)
+            return cross.find(self.target, self.settings) if self.target.foreign else compiler.find("auto", self.tools)
         except Failure as failure:
             raise NotRunnable(failure.cause) from None
+
+    def run_on_target(self, *argv: str | Path) -> process.Result:
+        if not self.target.foreign:
+            return self.run(*argv)
+        if not (emulator := cross.emulator(self.target, self.compiler())):
+            raise NotRunnable(f"qemu-{self.target.arch} is not installed")
+        return self.run(*emulator, *argv)
 
     def run(self, *argv: str | Path, **variables: str) -> process.Result:
         """With nothing of ours or of the user's in the environment."""

@@ -23,5 +23,5 @@ def checks(subject: Subject) -> Checks:
     return {
         **consumers.checks(subject, tf_wheel.PROGRAMS, _PROGRAMS, run),
         "its public headers find all that they include": headers,
-        linkage.NAME: lambda: linkage.check(subject.folder),
+        **linkage.checks(subject),
     }

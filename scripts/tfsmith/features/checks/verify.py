@@ -15,8 +15,8 @@ from tfsmith.features.checks.subject import NotRunnable, Subject
 from tfsmith.features.products.catalogue import Product
 from tfsmith.features.tools import cpu
 from tfsmith.plan import manifest
-from tfsmith.plan.manifest import Check, Cpu, Manifest
-from tfsmith.settings.model import Settings, Tools
+from tfsmith.plan.manifest import Check, Manifest
+from tfsmith.settings.model import Settings
 
 
 def verify(path: Path, settings: Settings) -> dict[Path, list[Check]]:
@@ -28,7 +28,7 @@ def verify(path: Path, settings: Settings) -> dict[Path, list[Check]]:
     owner = next((p for p in path.absolute().parents[:2] if _lists(p, path.absolute())), None)
     if path.suffix == ".whl" and path.is_file() and not owner:
         product = Product.named(wheels.product_of(path))
-        return {path: _run(product, path, settings.tools, None, asked_python, asked_cuda)}
+        return {path: _run(product, path, settings, None, asked_python, asked_cuda)}
     folders = [owner] if owner else sorted(found.parent for found in path.rglob(manifest.NAME))
     if not folders:
         raise BadInput(f"{path} is neither a wheel nor a folder with a {manifest.NAME} of tfsmith's")
@@ -42,7 +42,7 @@ def verify(path: Path, settings: Settings) -> dict[Path, list[Check]]:
         python, cuda = (asked_python or made.python) if made.python else "", asked_cuda or made.cuda
         results[folder] = [
             intact,
-            *_run(Product.named(made.product), folder, settings.tools, made, python, cuda),
+            *_run(Product.named(made.product), folder, settings, made, python, cuda),
         ]
     return results
 
@@ -52,11 +52,13 @@ def _lists(folder: Path, file: Path) -> bool:
     return made is not None and str(file.relative_to(folder)) in made.files
 
 
-def check_product(folder: Path, made: Manifest, tools: Tools) -> list[Check]:
-    return _run(Product.named(made.product), folder, tools, made, made.python, made.cuda)
+def check_product(folder: Path, made: Manifest, settings: Settings) -> list[Check]:
+    return _run(Product.named(made.product), folder, settings, made, made.python, made.cuda)
 
 
-def _run(product: Product, path: Path, tools: Tools, made: Manifest | None, python: str, cuda: str) -> list[Check]:
+def _run(
+    product: Product, path: Path, settings: Settings, made: Manifest | None, python: str, cuda: str
+) -> list[Check]:
     with home.scratch() as scratch, ThreadPoolExecutor(host.cores()) as pool:
         moved = scratch / "moved"
         if path.is_dir():
@@ -65,12 +67,12 @@ def _run(product: Product, path: Path, tools: Tools, made: Manifest | None, pyth
             moved.mkdir()
             (moved / path.name).symlink_to(path.absolute())
         packages = made.runtime_packages if made else ()
-        subject = Subject(moved, python, cuda, made.version if made else "", packages, tools, scratch)
+        subject = Subject(moved, python, cuda, made.version if made else "", packages, settings, scratch, made)
         checks = product.module("checks").checks(subject)
-        return list(pool.map(lambda name: _judge(name, checks[name], subject, made.cpu if made else None), checks))
+        return list(pool.map(lambda name: _judge(name, checks[name], subject), checks))
 
 
-def _judge(name: str, check: Callable[[], str], subject: Subject, target: Cpu | None) -> Check:
+def _judge(name: str, check: Callable[[], str], subject: Subject) -> Check:
     try:
         return Check(name, "passed", check())
     except NotRunnable as reason:
@@ -81,6 +83,7 @@ def _judge(name: str, check: Callable[[], str], subject: Subject, target: Cpu | 
             signal.SIGILL,
             signal.SIGABRT,
         )
+        target = subject.made.cpu if subject.made and not subject.target.foreign else None
         if crashed and target and (missing := cpu.missing_here(target, subject.compiler())):
             return Check(name, "not runnable", f"built for {target.target}; this CPU lacks {', '.join(missing[:6])}")
         return Check(name, "failed", str(failure))

@@ -10,16 +10,18 @@ from pathlib import Path
 
 import msgspec
 
-from tfsmith import __version__, data, home
+from tfsmith import __version__, data, digests, home
 from tfsmith.errors import BadInput
 from tfsmith.facts import bazelrc, host
 from tfsmith.facts.checkout import PIP_PACKAGE, Checkout
-from tfsmith.features.configure import levers
+from tfsmith.facts.target import HOST, Target
+from tfsmith.features.configure import crossing, levers
+from tfsmith.features.configure.crossing import Cross
 from tfsmith.features.configure.levers import Levers
 from tfsmith.features.cuda import choice
 from tfsmith.features.cuda.choice import Cuda
 from tfsmith.features.products.catalogue import Product, is_lite
-from tfsmith.features.sync.source import Source, sync
+from tfsmith.features.sync.source import Source, require_outside, sync
 from tfsmith.features.tools import bazel, compiler, cpu, python
 from tfsmith.features.tools.bazel import Bazel
 from tfsmith.features.tools.compiler import Compiler
@@ -34,7 +36,9 @@ class Toolchain:
     """What the cells of one CUDA choice share."""
 
     bazel: Bazel
-    compiler: Compiler | None  # None for upstream's downloaded one
+    compiler: Compiler | None  # for this machine; None for upstream's downloaded one
+    target: Target
+    cross: Cross | None
     fingerprint: str
     cpu: Cpu
     cuda: Cuda | None
@@ -42,7 +46,11 @@ class Toolchain:
 
     @property
     def id(self) -> str:
-        return cell_id("", self.cuda.version if self.cuda else "none")
+        return cell_id("", self.cuda.version if self.cuda else "none", self.target.name)
+
+    @property
+    def target_compiler(self) -> Compiler | None:
+        return self.cross.compiler if self.cross else self.compiler
 
 
 @dataclass(frozen=True)
@@ -117,8 +125,9 @@ class Build:
         return f"cp{self.python.replace('.', '')}-" * per_python + self.toolchain.id
 
 
-def cell_id(python_version: str, cuda: str) -> str:
+def cell_id(python_version: str, cuda: str, target: str = HOST) -> str:
     device = {"none": "cpu", "auto": "auto"}.get(cuda) or f"cu{'.'.join(cuda.split('.')[:2])}"
+    device = device if target == HOST else target
     return f"cp{python_version.replace('.', '')}-{device}" if python_version else device
 
 
@@ -127,7 +136,7 @@ def matrix(settings: Settings) -> Iterator[tuple[str, str]]:
     for cuda in settings.cuda.version or ["auto"]:
         cuda = "none" if cuda == "auto" and is_lite(settings) else cuda
         for version in settings.python or [""]:
-            name = cell_id(version or python.RUNNING, cuda)
+            name = cell_id(version or python.RUNNING, cuda, settings.target)
             if not any(fnmatch(name, pattern) for pattern in settings.matrix.exclude):
                 yield version, cuda
 
@@ -141,8 +150,8 @@ def resolve(settings: Settings) -> list[Build]:
         raise BadInput("tflite-wheel is linked in another way than wheel and cc", "Build it with --profile lite.")
     if is_lite(settings) and any(cuda != "none" for _, cuda in cells):
         raise BadInput("TensorFlow Lite has no CUDA support", "Pass --cuda none.")
-    if settings.source.path and settings.out.is_relative_to(settings.source.path):
-        raise BadInput(f"{settings.out} is inside --source, which is never written to", "Pass --out another folder.")
+    crossing.require_possible(settings)
+    require_outside(settings)
     if any(cuda == "auto" for _, cuda in cells):
         choice.announce(settings)
     source = sync(settings)
@@ -170,14 +179,19 @@ def supported_python(version: str, settings: Settings, checkout: Checkout) -> st
 
 
 def _toolchain(request: str, settings: Settings, checkout: Checkout) -> Toolchain:
-    lite = is_lite(settings)
+    lite, target = is_lite(settings), Target.named(settings.target)
     cuda = None if lite else choice.choose(request, settings, checkout, lambda: _compiler(settings, checkout))
     found = cuda.compiler if cuda else _compiler(settings, checkout)
+    cross = crossing.resolve(target, settings, checkout, found) if target.foreign else None
     fingerprint = compiler.fingerprint(found, all_headers=bool(settings.system_libs)) if found else ""
-    question = ("cpu", __version__, settings.cpu, lite, fingerprint, host.cpu())
-    target = home.remember(question, Cpu, lambda: cpu.resolve(settings.cpu, found, lite=lite))
+    if cross:
+        fingerprint = digests.of_value(fingerprint, target, compiler.fingerprint(cross.compiler, cross=True))[:16]
+    main = cross.compiler if cross else found
+    question = ("cpu", __version__, settings.cpu, target, lite, fingerprint, host.cpu())
+    tuning = home.remember(question, Cpu, lambda: cpu.resolve(settings.cpu, main, target, lite=lite))
     builder = bazel.find(bazel_version(settings, checkout), settings.tools)
-    return Toolchain(builder, found, fingerprint, target, cuda, levers.apply(settings, checkout, found, builder))
+    pulled = levers.apply(settings, checkout, main, builder)
+    return Toolchain(builder, found, target, cross, fingerprint, tuning, cuda, pulled)
 
 
 def bazel_version(settings: Settings, checkout: Checkout) -> str:
@@ -185,7 +199,8 @@ def bazel_version(settings: Settings, checkout: Checkout) -> str:
 
 
 def _compiler(settings: Settings, checkout: Checkout) -> Compiler | None:
-    request, tools = settings.compiler, settings.tools
+    # In a cross build the setting is the target's, and this machine's compiler makes only the build's tools.
+    request, tools = "auto" if Target.named(settings.target).foreign else settings.compiler, settings.tools
     registered = re.search(rf"linux_{host.ARCH}_linux_{host.ARCH}\b", checkout.text("WORKSPACE"))
     hermetic = checkout.hermetic_compiler and registered and tools.download
     # The downloaded compiler has its own C library, and sees no header under /usr.

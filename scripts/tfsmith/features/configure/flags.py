@@ -57,7 +57,7 @@ def _remote(remote: Remote) -> Iterator[Line]:
 
 def shared(build: Build) -> list[Line]:
     """What decides the C++ compiles, the same for every Python."""
-    settings, cuda = build.settings, build.toolchain.cuda
+    settings, cuda, cross = build.settings, build.toolchain.cuda, build.toolchain.cross
     system.require_libs(build)
     lines = [
         *upstream.lines(build),
@@ -68,13 +68,14 @@ def shared(build: Build) -> list[Line]:
         _line(*(f"--copt={flag}" for flag in build.toolchain.cpu.flags)),
         *(_lite(build) if build.lite else _full(build)),
         *_levers(build),
+        _line(*(cross.flags if cross else ())),
         *_switches(build),
         *_from_environment(settings.environment_flags),
         _line(
             *(f"--copt={flag}" for flag in settings.copts),
             *(f"--linkopt={flag}" for flag in settings.linkopts),
         ),
-        _line(*bazelrc.join_values(settings.bazel.flags + getattr(settings.bazel, host.ARCH, ()))),
+        _line(*bazelrc.join_values(settings.bazel.flags + getattr(settings.bazel, build.toolchain.target.arch, ()))),
         _line(*(cuda.last_flags if cuda else ())),
     ]
     _require_configs(lines, build)
@@ -118,6 +119,7 @@ def _compiler(build: Build) -> Iterator[Line]:
     yield _for_all_actions("TFSMITH_TOOLCHAIN", fingerprint)
     # Bazel does not link again for a changed environment alone. No such folder exists.
     yield _line(*(f"--{option}=-L/tfsmith/{fingerprint}" for option in ("linkopt", "host_linkopt")))
+    compiler = build.toolchain.target_compiler or compiler
     if compiler.family == "clang":  # module maps leak between compiles outside a sandbox
         yield _line(
             "--features=-layering_check",
@@ -129,18 +131,15 @@ def _compiler(build: Build) -> Iterator[Line]:
     if compiler.family == "gcc" and compiler.major >= 13 and build.checkout.tested_clang <= 16:
         # Such trees count on other standard headers to include this one.
         yield _line(*(f"--{option}=-includecstdint" for option in ("cxxopt", "host_cxxopt")))
-    lacking = home.remember(("xnnpack", fingerprint, _xnnpack_sets()), list[str], lambda: _lacking_sets(compiler))
+    sets = data.table("toolchain")["xnnpack"].get(build.toolchain.target.arch, {})
+    lacking = home.remember(("xnnpack", fingerprint, sets), list[str], lambda: _lacking_sets(compiler, sets))
     yield _line(*(f"--define=xnn_enable_{name}=false" for name in lacking))
 
 
-def _xnnpack_sets() -> dict[str, list[str]]:
-    return dict(data.table("toolchain")["xnnpack"].get(host.ARCH, {}))
-
-
-def _lacking_sets(compiler: Compiler) -> list[str]:
+def _lacking_sets(compiler: Compiler, sets: dict[str, list[str]]) -> list[str]:
     return [
         name
-        for name, (flag, instruction) in _xnnpack_sets().items()
+        for name, (flag, instruction) in sets.items()
         if compiler.attempt(flag, "-c", "-xc", "-", "-o", os.devnull, source=f'__asm__("{instruction}");').code
     ]
 
@@ -176,8 +175,8 @@ def _switches(build: Build) -> Iterator[Line]:
         wanted = getattr(build.settings.features, name)
         if wanted is None:
             continue
-        readers = (build.checkout.text(path) for path in data.table("switches")["cloud_readers"])
-        if any(switch["mark"] in text for text in (readers if "instead" in switch else [known])):
+        readers = data.table("switches")["cloud_readers"] if "instead" in switch else switch.get("readers")
+        if any(switch["mark"] in text for text in (map(build.checkout.text, readers) if readers else [known])):
             yield _line(*(switch.get(f"on_{host.ARCH}", switch["on"]) if wanted else switch["off"]))
             continue
         gone = f"features.{name}: TensorFlow {build.checkout.version} no longer has this switch"

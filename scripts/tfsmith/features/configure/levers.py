@@ -13,6 +13,7 @@ from tfsmith import data, digests
 from tfsmith.errors import Failure, unknown
 from tfsmith.facts import host
 from tfsmith.facts.checkout import Checkout
+from tfsmith.facts.target import Target
 from tfsmith.features.products.catalogue import is_lite
 from tfsmith.features.tools import compiler
 from tfsmith.features.tools.bazel import Bazel
@@ -22,6 +23,7 @@ from tfsmith.settings.model import Edit, Settings
 
 log = logging.getLogger(__name__)
 _COMPILER_LINK = "tfsmith/toolchain/llvm"
+_ANDROID = "the NDK brings its own compiler"
 
 
 class Tool(msgspec.Struct):
@@ -90,6 +92,8 @@ def fast_compiler(settings: Settings, checkout: Checkout) -> Compiler | None:
 def _compiler_objection(settings: Settings, checkout: Checkout) -> str:
     if settings.compiler != "auto":
         return "`compiler` is set"
+    if Target.named(settings.target).android:
+        return _ANDROID
     if host.ARCH != "x86_64" or checkout.hermetic_compiler or not is_lite(settings):
         return "it is only for TensorFlow Lite on x86-64, with no downloaded toolchain"
     if not any(Path("/usr/include/c++").glob("*/vector")):
@@ -107,6 +111,8 @@ def apply(settings: Settings, checkout: Checkout, found: Compiler | None, bazel:
     levers = Levers()
     for name, lever in _chosen(settings).items():
         try:
+            if lever.family and Target.named(settings.target).android:
+                raise _Off(_ANDROID)
             if lever.family and not (found and found.family == lever.family):
                 raise _Off(f"it needs {lever.family}")
             if Version(bazel.version) < Version(lever.bazel):

@@ -8,12 +8,14 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from tfsmith.errors import Failure
+from tfsmith.features import planner
 from tfsmith.features.configure import build as builds
 from tfsmith.features.configure import flags, workspace
 from tfsmith.features.configure.build import Build
 from tfsmith.features.cuda import health
 from tfsmith.features.doctor import machine, toolchain, tree
 from tfsmith.features.doctor.problem import Problem
+from tfsmith.features.products.catalogue import MACE
 from tfsmith.features.sync.source import sync
 from tfsmith.features.tools import bazel
 from tfsmith.plan.workspace import Workspace
@@ -49,7 +51,9 @@ def examine(settings: Settings) -> list[Problem]:
             return None
 
     ready: list[Build] = []
-    if source := attempt("source", lambda: sync(settings)):
+    if MACE in settings.products:
+        attempt("source", lambda: planner.cells(settings))
+    elif source := attempt("source", lambda: sync(settings)):
         checkout = source.checkout
         supported = partial(builds.supported_python, settings=settings, checkout=checkout)
         pythons = tuple(v for v in settings.python if attempt("python-version", partial(supported, v)))

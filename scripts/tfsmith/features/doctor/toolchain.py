@@ -33,7 +33,7 @@ _OTHER_TOOLCHAIN = re.compile(r"--(crosstool_top|cpu|platforms|extra_toolchains)
 def problems(build: Build, place: Workspace) -> Iterator[Problem]:
     checkout = build.checkout
     flags = list(checkout.expand([*checkout.configs[""], *checkout.configs.get("linux", []), *place.flags]))
-    if compiler := build.toolchain.compiler:
+    if compiler := build.toolchain.target_compiler:
         yield from _trial(compiler, flags, build)
         yield from _age(compiler, build)
     yield from _helpers(build, place)
@@ -57,15 +57,26 @@ def _trial(compiler: Compiler, flags: Sequence[str], build: Build) -> Iterator[P
         (source := scratch / "trial.cc").write_text(_PROGRAM)
 
         def build_with(*options: str) -> process.Result:
-            argv: process.Argv = [compiler.cc, source, "-o", scratch / "trial", *options, "-lstdc++", "-lm"]
+            argv: process.Argv = [
+                compiler.cc,
+                *compiler.flags,
+                source,
+                "-o",
+                scratch / "trial",
+                *options,
+                "-lstdc++",
+                "-lm",
+            ]
             return process.attempt(argv, env=compiler.env, cwd=scratch)
 
         if (result := build_with(*compile_flags, *link_flags)).code:
             bare = build_with()
-            foreign = any(map(_OTHER_TOOLCHAIN.match, flags))
+            foreign = not build.toolchain.cross and any(map(_OTHER_TOOLCHAIN.match, flags))
             # A flag may name a file that exists only where Bazel runs the compiler.
             sure = bool(bare.code) or (not foreign and bool(_SURELY_REJECTED.search(result.err)))
             yield _explained(compiler, (bare if bare.code else result).err, sure)
+        elif build.toolchain.cross:
+            home.save(passed, True)
         elif missing := cpu.missing_here(build.toolchain.cpu, compiler):
             cause = f"this CPU lacks {', '.join(missing[:6])}, so the result can be neither run nor checked here"
             yield Problem("warning", "illegal-instruction", cause, "Set cpu = auto to build for this machine.")

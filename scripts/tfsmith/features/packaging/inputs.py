@@ -12,6 +12,7 @@ from packaging.utils import parse_wheel_filename
 from tfsmith import data, digests
 from tfsmith.errors import BadInput
 from tfsmith.facts import host
+from tfsmith.facts.target import Target
 from tfsmith.features.checks import wheels
 from tfsmith.features.configure.build import cell_id
 from tfsmith.features.packaging import identity
@@ -70,7 +71,7 @@ def from_dist(settings: Settings, build: str | None, flagged: set[str]) -> Input
             "python": made.python in ("", *settings.python),
             "cuda.version": not cudas.isdisjoint({"auto", cell_id("", made.cuda)}),
         }
-        return all(fits for key, fits in choices.items() if key in flagged)
+        return made.target == settings.target and all(fits for key, fits in choices.items() if key in flagged)
 
     everything = _manifests(Path(build).glob("*/*") if build else settings.out.glob("*/*/*"))
     found = {folder: made for folder, made in everything.items() if parts_of([made.product]) and wanted(made)}
@@ -81,7 +82,7 @@ def from_dist(settings: Settings, build: str | None, flagged: set[str]) -> Input
         )
     _require_one_build(found)
     for folder, made in found.items():
-        _require_host(made.arch, folder)
+        _require_host(f"Android on {made.arch}, not Linux" if Target.named(made.target).android else made.arch, folder)
         if damaged := manifest.damaged(folder, made) or sorted(manifest.files(folder).keys() - made.files.keys()):
             raise BadInput(f"{folder / damaged[0]} is not as it was built", "Build it again.")
     products = {made.product: wheels.the_wheel(folder) if made.python else folder for folder, made in found.items()}

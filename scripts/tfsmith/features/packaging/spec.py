@@ -2,6 +2,7 @@
 
 from tfsmith import data
 from tfsmith.errors import BadInput
+from tfsmith.facts.target import HOST
 from tfsmith.features.configure.build import cell_id
 from tfsmith.features.packaging import identity, inputs, rpm
 from tfsmith.features.packaging.identity import Identity
@@ -18,6 +19,8 @@ def make(loaded: Loaded, tuned: bool) -> tuple[str, str]:
     settings = loaded.settings
     if len(settings.python) > 1 or len(settings.cuda.version) > 1:
         raise BadInput("a spec file builds one cell", "Pass one --python and one --cuda.")
+    if settings.target != HOST:
+        raise BadInput(f"a spec file builds for the machine that runs it, not for target = {settings.target}")
     if not (parts := inputs.parts_of(settings.products)):
         raise BadInput(f"no package holds {', '.join(settings.products)}")
     # `auto` would describe whichever machine happens to build it.

@@ -8,6 +8,8 @@ import msgspec
 from tfsmith import data
 from tfsmith.settings.model import Settings
 
+MACE = "mace-benchmark"
+
 
 class Product(msgspec.Struct, frozen=True):
     name: str

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tfsmith import data
 from tfsmith.errors import Failure
+from tfsmith.plan.model import Step
 from tfsmith.plan.workspace import Workspace
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
@@ -24,6 +25,10 @@ def copy(source: Path, target: Path, mode: int = 0o644) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source, target)
     target.chmod(mode)
+
+
+def copy_step(source: Path, folder: Path, mode: int) -> Step:
+    return Step(f"copy {source.name}", lambda: copy(source, folder / source.name, mode))
 
 
 def write(target: Path, text: str) -> None:

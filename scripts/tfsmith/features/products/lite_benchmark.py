@@ -10,5 +10,4 @@ from tfsmith.plan.workspace import Workspace
 
 
 def steps(build: Build, product: Product, workspace: Workspace, folder: Path) -> list[Step]:
-    program = files.output(workspace, product.targets[0])
-    return [Step(f"copy {program.name}", lambda: files.copy(program, folder / program.name, 0o755))]
+    return [files.copy_step(files.output(workspace, product.targets[0]), folder, 0o755)]

@@ -55,10 +55,10 @@ def sync(settings: Settings, *, move: bool = False) -> Source:
     home.ensure(tree, bool, lambda: prepare.fill(tree, settings, origin.commit))
     checkout = Checkout(tree)
     if wanted.archive:
-        label = _label(checkout.version, wanted.sha256, usual=wanted.archive.startswith(prepare.DEBIAN_POOL))
+        label = label_of(checkout.version, wanted.sha256, usual=wanted.archive.startswith(prepare.DEBIAN_POOL))
     else:
         upstream = origin.location == data.table("defaults")["source"]["url"]
-        label = _label(origin.ref, (origin.location, origin.ref), usual=upstream)
+        label = label_of(origin.ref, (origin.location, origin.ref), usual=upstream)
     return Source(checkout, origin, label, key, changes)
 
 
@@ -89,11 +89,19 @@ def _own_checkout(settings: Settings, path: Path) -> Source:
     if wanted.overlay or wanted.patches or wanted.edits or wanted.regenerate_flatbuffers:
         log.info("%s is built as it is: patches, edits and regenerated headers go only onto managed copies", path)
     commit, tag = git.describe(path)
-    label = _label(f"local-{path.name}", os.fsencode(path).hex(), usual=False)
-    return Source(checkout, Origin("checkout", str(path), tag, commit), label, "", {})
+    return Source(checkout, Origin("checkout", str(path), tag, commit), own_label(path), "", {})
 
 
-def _label(name: str, identity: object, *, usual: bool) -> str:
+def own_label(path: Path) -> str:
+    return label_of(f"local-{path.name}", os.fsencode(path).hex(), usual=False)
+
+
+def require_outside(settings: Settings) -> None:
+    if settings.source.path and settings.out.is_relative_to(settings.source.path):
+        raise BadInput(f"{settings.out} is inside --source, which is never written to", "Pass --out another folder.")
+
+
+def label_of(name: str, identity: object, *, usual: bool) -> str:
     slug = re.sub(r"[^A-Za-z0-9._-]+", "-", name)[:48]
     return slug if usual and slug == name else f"{slug}-{digests.of_value(identity)[:6]}"
 

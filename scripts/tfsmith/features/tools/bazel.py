@@ -27,7 +27,7 @@ class Bazel(Struct, frozen=True):
 
     @property
     def major(self) -> int:
-        return _numbers(self.version)[0]
+        return numbers(self.version)[0]
 
     @property
     def env(self) -> dict[str, str]:
@@ -36,8 +36,8 @@ class Bazel(Struct, frozen=True):
 
 def find(wanted: str, tools: Tools) -> Bazel:
     system = [bazel for name in (f"bazel-{wanted}", "bazel", "bazelisk") if (bazel := _probe(name, wanted, tools))]
-    later = [b for b in system if b.major == _numbers(wanted)[0] and _numbers(b.version) >= _numbers(wanted)]
-    nearest = min(later, key=lambda bazel: _numbers(bazel.version), default=None)
+    later = [b for b in system if b.major == numbers(wanted)[0] and numbers(b.version) >= numbers(wanted)]
+    nearest = min(later, key=lambda bazel: numbers(bazel.version), default=None)
     if nearest is None or (nearest.version != wanted and tools.download):
         try:
             nearest = from_conda(wanted, tools)
@@ -57,11 +57,11 @@ def _environment(version: str, download: bool) -> dict[str, str]:
     return {**kept, "LANG": "C.UTF-8", "USE_BAZEL_VERSION": version, "BAZELISK_SKIP_WRAPPER": "1", **offline}
 
 
-def _numbers(version: str) -> tuple[int, ...]:
+def numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
-def _argv(program: Path) -> tuple[str, ...]:
+def argv_of(program: Path) -> tuple[str, ...]:
     real, root = program.resolve().with_name("bazel-real"), program.resolve().parents[1] / "share/bazel"
     # conda-forge's wrapper splits arguments at spaces, and its helpers run only from its own root.
     if not (real.exists() and (root / "install").is_dir()):
@@ -74,7 +74,7 @@ def _argv(program: Path) -> tuple[str, ...]:
 def _probe(name: str, wanted: str, tools: Tools) -> Bazel | None:
     if not (program := shutil.which(name)):
         return None
-    argv = _argv(Path(program).absolute())
+    argv = argv_of(Path(program).absolute())
     env = {**_environment(wanted, tools.download), "PATH": os.environ["PATH"]}
     found = re.search(
         r"^bazel (\d+\.\d+\.\d+\w*)",
@@ -85,7 +85,7 @@ def _probe(name: str, wanted: str, tools: Tools) -> Bazel | None:
 
 
 def from_conda(wanted: str, tools: Tools) -> Bazel:
-    spec = f"bazel >={'.'.join(map(str, _numbers(wanted)))},<{_numbers(wanted)[0] + 1}"
+    spec = f"bazel >={'.'.join(map(str, numbers(wanted)))},<{numbers(wanted)[0] + 1}"
     prefix, versions = install(tools, f"Bazel {wanted}", spec, lowest=True)
     conda.postdate(prefix / "share/bazel/install")
-    return Bazel(versions["bazel"], _argv(prefix / "bin/bazel"), tools.download)
+    return Bazel(versions["bazel"], argv_of(prefix / "bin/bazel"), tools.download)

@@ -18,6 +18,7 @@ from tfsmith.settings.model import Tools
 
 Family = Literal["gcc", "clang"]
 ANY_MAJOR = range(1, 100)
+NAME = re.compile(r"(gcc|clang)(?:-(\d+))?")
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 # Shared with every -dev package, whose installation must not cost a rebuild.
 _SHARED_INCLUDES = re.compile(r"/usr(/local)?/include(/\w+-linux-gnu\w*)?")
@@ -27,6 +28,7 @@ class Compiler(Struct, frozen=True):
     family: Family
     version: str
     cc: Path
+    flags: tuple[str, ...] = ()  # that make a Clang compile for another machine
 
     def __str__(self) -> str:
         return f"{self.family} {self.version}"
@@ -40,14 +42,22 @@ class Compiler(Struct, frozen=True):
         return {"PATH": f"{process.SYSTEM_PATH}:{self.cc.parent}", "LC_ALL": "C"}
 
     def attempt(self, *arguments: str | Path, source: str = "") -> process.Result:
-        return process.attempt([self.cc, *arguments], env=self.env, stdin=source.encode(), cwd=Path("/"))
+        return process.attempt([self.cc, *self.flags, *arguments], env=self.env, stdin=source.encode(), cwd=Path("/"))
+
+    def library(self, name: str) -> Path | None:
+        path = Path(self.attempt(f"-print-file-name={name}").out.strip())
+        return path.resolve() if path.is_absolute() else None
+
+    @staticmethod
+    def include_folders(verbose_output: str) -> list[str]:
+        return re.findall(r"^ (/.*)$", verbose_output.partition("#include <...>")[2].partition("End of")[0], re.M)
 
 
 def find(
     request: str, tools: Tools, families: Sequence[Family] = ("gcc", "clang"), majors: range = ANY_MAJOR
 ) -> Compiler:
     """`request` is auto, `gcc`, `clang-17` or a path. `families` and `majors` guide an open choice."""
-    named = re.fullmatch(r"(gcc|clang)(?:-(\d+))?", request.lower())
+    named = NAME.fullmatch(request.lower())
     if request != "auto" and not named:
         if compiler := probe(os.path.expanduser(request)):  # noqa: PTH111
             return compiler
@@ -119,19 +129,19 @@ def _installed(program: Path) -> Compiler:
     return compiler
 
 
-def fingerprint(compiler: Compiler, *, all_headers: bool = False) -> str:
+def fingerprint(compiler: Compiler, *, all_headers: bool = False, cross: bool = False) -> str:
     """Covers its programs, its own headers and the C library's; `all_headers` adds every other library's."""
     includes = "".join(
         f"#if __has_include(<{name}>)\n#include <{name}>\n#endif\n" for name in data.table("toolchain")["libc_headers"]
     )
     listing = compiler.attempt("-xc++", "-v", "-M", "-", source=includes)
-    folders = re.findall(r"^ (/.*)$", listing.err.partition("#include <...>")[2].partition("End of")[0], re.MULTILINE)
     files = set(re.findall(r"(?<=\s)/\S+", listing.out))
-    for folder in folders:
+    for folder in compiler.include_folders(listing.err):
         if all_headers or not _SHARED_INCLUDES.fullmatch(folder):
             files.update(f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names)
     helpers = re.findall(r'^ "?(/[^\s"]+)"? -(?:E|cc1)', listing.err, re.MULTILINE)
     helpers += [shutil.which(name, path=compiler.env["PATH"]) or "" for name in ("as", "ld", "ld.gold", "ld.lld")]
+    helpers += [compiler.attempt(f"-print-prog-name={name}").out.strip() for name in ("as", "ld") if cross]
     paths = [path for path in (*sorted(files), *helpers, str(compiler.cc)) if os.path.isfile(path)]  # noqa: PTH113
 
     def by_name_and_content() -> str:

@@ -7,27 +7,30 @@ import shlex
 from tfsmith import data
 from tfsmith.errors import BadInput
 from tfsmith.facts import host
+from tfsmith.facts.target import HOST, Target
 from tfsmith.features.tools.compiler import Compiler
 from tfsmith.plan.manifest import Cpu
 
-_OPTION = "-march" if host.ARCH == "x86_64" else "-mcpu"
+_X86 = ("x86_64", "i686")
+_OPTION = "-march" if host.ARCH in _X86 else "-mcpu"
 
 
-def resolve(target: str, compiler: Compiler | None, *, lite: bool) -> Cpu:
+def resolve(name: str, compiler: Compiler | None, target: Target, *, lite: bool) -> Cpu:
     """`compiler` is None for upstream's downloaded one."""
-    table = data.table("toolchain")
-    if target == "auto":
-        target = "native" if lite and compiler else _level()
-    if target == "portable":
-        return Cpu(target, tuple(table["portable"].get(host.ARCH, ())))
-    if target == "native":
+    if name == "auto":
+        name = "portable" if target.name != HOST else "native" if lite and compiler else _level()
+    if name == "portable":  # each Android ABI has a baseline of its own, which the NDK sets
+        return Cpu(name, () if target.android else tuple(data.table("toolchain")["portable"].get(target.arch, ())))
+    if name == "native":
+        if target.name != HOST:
+            raise BadInput(f"cpu = native means this machine, but target = {target.name}", "Name that machine's CPU.")
         if not compiler:
             raise BadInput("cpu = native needs a local compiler to ask", "Name the CPU, or set compiler = clang.")
-        return Cpu(target, _native(compiler))
-    flag = f"{'-march' if target.startswith('armv') else _OPTION}={target}"
+        return Cpu(name, _native(compiler))
+    flag = f"{'-march' if name.startswith('armv') or target.arch in _X86 else '-mcpu'}={name}"
     if compiler and (result := compiler.attempt(flag, "-fsyntax-only", "-xc", "-")).code:
-        raise BadInput(f"{compiler} does not know the CPU {target!r}", result.err.strip()[:1500])
-    return Cpu(target, (flag,))
+        raise BadInput(f"{compiler} does not know the CPU {name!r}", result.err.strip()[:1500])
+    return Cpu(name, (flag,))
 
 
 def _level() -> str:

@@ -1,0 +1,1 @@
+cc_binary(name = "benchmark_model", srcs = ["benchmark_model.cc"])

@@ -1,0 +1,1 @@
+// The converter would put the weights here.
