@@ -67,8 +67,14 @@ def e2e(session: nox.Session) -> None:
 
 
 @nox.session
+def cross(session: nox.Session) -> None:
+    """Build real TensorFlow Lite for aarch64, and run it under qemu-user."""
+    _pytest(session, "-m", "cross")
+
+
+@nox.session
 def speed(session: nox.Session) -> None:
-    """Time tfsmith beside hand-written Bazel. See docs/speed.md for `-- --documented` and `-- --levers`."""
+    """Time tfsmith beside hand-written Bazel. See docs/speed.md for its options."""
     session.install("--editable", ".[nox,test]")
     session.run("python", "-m", "compileall", "-q", "scripts/tfsmith")
     session.run("python", "-m", "tests.speed.measure", *session.posargs, interrupt_timeout=STOP_SECONDS)

@@ -7,7 +7,8 @@ from tests.support import script
 # The device's folder becomes the test's own, and this machine's loader stands for Android's.
 ADB = r"""
 [ "$1" = devices ] && { printf "List of devices attached\n$DEVICES\n"; exit; }
-last=$(printf %s "$5" | sed "s|/data/local/tmp/tfsmith|$TMPDIR/tfsmith|g; s|[^ ]*/benchmark_model --|/usr/bin/ld.so &|")
+loader=${LOADER:-/usr/bin/ld.so}
+last=$(printf %s "$5" | sed "s|/data/local/tmp/tfsmith|$TMPDIR/tfsmith|g; s|[^ ]*/benchmark_model --|$loader &|")
 [ "$3" = push ] && exec install -D -m 644 "$4" "$last"
 case "$5" in *--graph=*unplug*) echo "error: closed" >&2; exit 1;; esac
 exec sh -c "$last"

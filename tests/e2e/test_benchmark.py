@@ -11,11 +11,11 @@ import psutil
 import pytest
 
 from tests.e2e import adb_rig
+from tests.e2e.sdks import NEEDS_CUSTOM_OPS
 from tests.support import TOOLS_HOME, script
 
 pytestmark = pytest.mark.e2e
 BRIEFLY = ("--runs", "2", "--warmup", "1")
-NEEDS_CUSTOM_OPS = {"face_landmark_with_attention", "selfie_segmentation", "selfie_segmentation_landscape"}
 
 
 @pytest.fixture

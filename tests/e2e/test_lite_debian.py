@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.android import make_ndk
 from tests.support import ROOT, User, commit, compiled, git, replace_in, snapshot
 from tfsmith.features.checks import lite_model
 
@@ -93,6 +94,16 @@ def test_an_edited_kernel_changes_the_result(lite_debian, tmp_path):
     python, model = environment(tmp_path / "venv", wheel_of(rows)), lite_model.write(tmp_path / "model.tflite")
     assert subprocess.check_output([python, "-c", code, model], text=True).split() == ["9.0", "8.25", "0.0"]
     assert snapshot(tree / "tensorflow/lite") == before
+
+
+@pytest.mark.parametrize("abi", ["arm64-v8a", "armeabi-v7a"])
+def test_bazel_accepts_the_plan_for_android(lite_debian, tmp_path, abi):
+    options = ["--target", f"android-{abi}", "--set", "products=tflite", "--set", f"android.ndk={make_ndk(tmp_path)}"]
+    query = "mnemonic(CppLink, //tensorflow/lite:libtensorflowlite.so + //tensorflow/lite/c:libtensorflowlite_c.so)"
+    links = lite_debian.run("bazel", *options, "--", "aquery", query).stdout
+    lite_debian.run("bazel", *options, "--", "shutdown")
+    assert links.count("androidndk/ndk/toolchains/llvm/prebuilt/linux-x86_64/bin/clang \\") == 2
+    assert f"bazel-out/{abi}-opt/" in links
 
 
 def test_another_home_builds_offline_from_a_bundle_and_gets_its_compiles_remotely(lite_debian, remote_cache, tmp_path):

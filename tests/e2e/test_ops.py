@@ -42,7 +42,8 @@ def test_lists_agree_with_the_published_interpreter(in_process, lite_debian, med
     names = ("lstm", "unidirectional_sequence_lstm", "add_quantized_int8", "custom_sinh", "multi_add_flex")
     flat = [*mediapipe_models, *(tree / f"testdata/{name}.bin" for name in names)]
     flat += [tree / f"tools/optimize/testdata/{name}.bin" for name in ("fc_qat", "lstm_quantized")]
-    nested = [tree / f"testdata/{name}.bin" for name in ("nested_while", "multi_subgraphs_while")]
+    flat += [tree / "python/testdata/pc_conv.bin"]
+    nested = [tree / f"testdata/{name}.bin" for name in ("nested_while", "multi_subgraphs_while", "call_once_mul")]
     interpreter = python.environment("3.11", ["ai-edge-litert==2.3.0"], layers.load([]).settings.tools)
     published = json.loads(subprocess.check_output([interpreter, "-c", PUBLISHED, *flat, *nested]))
     for path, nodes in zip(flat + nested, map(Counter, published), strict=True):

@@ -146,6 +146,15 @@ def test_lite_plan(tree):
     assert last(arguments, "-march=") != "-march=native"
 
 
+def test_flex_plan(tree):
+    model = tree.root / "tensorflow/lite/testdata/multi_add_flex.bin"
+    options = ["--profile", "lite", "--set", "products=tflite", "--set", f"selective.models={model}"]
+    flex = "//tensorflow/lite/tfsmith/flex"
+    assert f"{flex}:libtensorflowlite_flex.so" in tree.check_labels(options)
+    read = tree.bazel(options, "query", f"labels(srcs, kind(genrule, {flex}:all))")
+    assert f"{flex}:0.tflite" in read.split()
+
+
 def test_no_avx_plan(tree):
     options = ["--profile", "no-avx", "--python", "3.11"]
     compiles = [action["arguments"] for action in tree.actions(options, f"{SMALL} + deps(@probe//:helpers)")]

@@ -154,7 +154,7 @@ def test_an_input_is_never_overwritten(user):
     [
         ("m.tflite", b"version 1 of a pointer file", None, "lacks the identifier"),
         ("m.tflite", b"", None, "empty"),
-        ("m.tflite", b"....TFL3", "libnd4j", "does not apply"),
+        ("m.tflite", b"....TFL3", "libnd4j", "not one for libnd4j"),
         ("g.fb", b"plain text", None, "not a libnd4j FlatGraph"),
         ("notes.txt", b"ADD\nsome prose\n", None, "line 2"),
         ("photo.png", b"\x89PNG\r\n", None, "not a model or a list"),

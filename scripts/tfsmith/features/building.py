@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from tfsmith.adapters import process
 from tfsmith.errors import BadInput
 from tfsmith.features import caches
 from tfsmith.features.tools.python import install_packages
+from tfsmith.plan import manifest
 from tfsmith.plan.model import Cell
 from tfsmith.plan.runner import Outcome, Runner
 from tfsmith.settings.model import Settings
@@ -35,6 +38,28 @@ def diagnose(log: BinaryIO) -> tuple[str, str]:
 
     explanation = explain.diagnose(log)
     return explanation.findings[0].kind if explanation.findings else "", str(explanation)
+
+
+class Sizes(Struct):
+    bytes: int
+    full: int | None
+    settings_differ: bool
+
+
+def savings(outcome: Outcome) -> dict[str, Sizes]:
+    """Each library of a selective build, against the full one if that is published beside it."""
+    folder, made = outcome.folder.with_name(outcome.manifest.product), outcome.manifest
+    full = manifest.read(folder)
+    differ = full is not None and any(full.inputs.get(name) != made.inputs[name] for name in ("flags", "source"))
+    return {
+        Path(name).name: Sizes(
+            (outcome.folder / name).stat().st_size,
+            (folder / name).stat().st_size if (folder / name).is_file() else None,
+            differ,
+        )
+        for name in made.files
+        if name.endswith(".so")
+    }
 
 
 def requirements(outcome: Outcome) -> list[str]:

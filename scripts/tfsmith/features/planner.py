@@ -44,7 +44,7 @@ def _cell(build: Build, shared: Sequence[Line]) -> Cell:
         prepare=(Step(_python_title(build), build.get_python),) if build.needs_python else (),
         preflight=preflight,
         artifacts=tuple(_artifact(build, product, place, shared) for product in build.products),
-        analyse_first=not build.lite,
+        analyse_first=build.compiles_tensorflow,
         jobs=build.settings.jobs,
         memory_per_job=int(needs(build.settings).job_memory_gb * 2**30),
     )
@@ -68,7 +68,7 @@ def recipes() -> str:
 
 def _artifact(build: Build, product: Product, place: Workspace, shared: Sequence[Line]) -> Artifact:
     settings, toolchain, cuda = build.settings, build.toolchain, build.toolchain.cuda
-    cell = build.cell(product.per_python)
+    cell, selection = build.cell(product.per_python), build.selection_for(product)
     tools = {
         "tfsmith": __version__,
         "bazel": toolchain.bazel.version,
@@ -85,9 +85,11 @@ def _artifact(build: Build, product: Product, place: Workspace, shared: Sequence
         "flags": ([str(line) for line in shared], settings.bazel.startup),
         "python": version,
         "recipe": (product, settings.wheel, recipes()),
+        **({"models": selection.inputs} if selection else {}),
     }
     planned = Manifest(
         product=product.name,
+        variant=selection.name if selection else "",
         profile=settings.profile,
         cell=cell,
         version=build.checkout.version,
@@ -101,6 +103,8 @@ def _artifact(build: Build, product: Product, place: Workspace, shared: Sequence
         patches=build.source.patches,
         tools=tools,
         flags=recorded,
+        operators=selection.operators if selection else (),
+        models=tuple(map(str, selection.models)) if selection else (),
         runtime_packages=cuda.runtime_packages if cuda else (),
         inputs={name: digests.of_value(value)[:16] for name, value in inputs.items()},
     )

@@ -47,6 +47,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     patches: dict[str, str]  # name: SHA-256, in the order applied
     tools: dict[str, str]
     flags: tuple[str, ...]  # the lines of the Bazel rc file, less those about this machine
+    operators: tuple[str, ...] = ()  # of a selective library
+    models: tuple[str, ...] = ()  # the files that it was made for, which its checks run
     runtime_packages: tuple[str, ...] = ()  # to install beside a wheel
     inputs: dict[str, str]  # a digest for each thing whose change calls for a rebuild
     actions: dict[str, int] = {}  # of the Bazel call, by how they ran

@@ -89,6 +89,11 @@ class Android(Section, frozen=True):
     api: Annotated[int, Meta(ge=1, le=999)]
 
 
+class Selective(Section, frozen=True):
+    models: tuple[Path, ...]
+    custom_ops: tuple[Path, ...]
+
+
 class Mace(Section, frozen=True):
     model: Annotated[str, _text(r"([A-Za-z_][A-Za-z0-9_]*)?", "a model tag, which is a C++ name")]
 
@@ -156,6 +161,7 @@ class Settings(Section, frozen=True):
     tools: Tools
     cuda: Cuda
     android: Android
+    selective: Selective
     mace: Mace
     features: Features
     wheel: Wheel

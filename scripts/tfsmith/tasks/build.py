@@ -23,9 +23,15 @@ def build(call: Call, install: bool = False, fresh: bool = False) -> int:
     return run(call, call.load().settings, install=install, fresh=fresh)
 
 
-@command(fresh=FRESH)
-def build_tflite(call: Call, fresh: bool = False) -> int:
+@command(
+    repeatable=("model", "custom_op"),
+    model="Hold only the operators of this .tflite file, folder of them or list of names. Repeatable.",
+    custom_op="A source file, or a folder of them, for the models' custom operators. Repeatable.",
+    fresh=FRESH,
+)
+def build_tflite(call: Call, model: Sequence[str] = (), custom_op: Sequence[str] = (), fresh: bool = False) -> int:
     """Build the TensorFlow Lite C and C++ libraries, with their headers."""
+    call = call.setting("--model", "selective.models", model).setting("--custom-op", "selective.custom_ops", custom_op)
     return run(call, call.load("tflite").settings, fresh=fresh)
 
 
@@ -65,9 +71,11 @@ def show_outcomes(call: Call, outcomes: Sequence["Outcome"]) -> None:
     from tfsmith.features import building
 
     for outcome in outcomes:
-        for check in outcome.manifest.checks:
-            if check.status == "not runnable":
-                log.warning("%s: not checked here (%s): %s", outcome.manifest.product, check.name, check.detail)
+        skipped = [check for check in outcome.manifest.checks if check.status == "not runnable"]
+        for reason in dict.fromkeys(check.detail for check in skipped):
+            first, *others = (check.name for check in skipped if check.detail == reason)
+            names = first + f", and {len(others)} more" * bool(others)
+            log.warning("%s: not checked here (%s): %s", outcome.manifest.product, names, reason)
     rows: list[dict[str, Any]] = [
         {
             "product": outcome.manifest.product,
@@ -78,6 +86,7 @@ def show_outcomes(call: Call, outcomes: Sequence["Outcome"]) -> None:
             "folder": outcome.folder,
             "reason": outcome.reason,
             "actions": outcome.manifest.actions if outcome.seconds else {},
+            **({"libraries": building.savings(outcome)} if outcome.manifest.operators else {}),
         }
         for outcome in outcomes
     ]
@@ -93,6 +102,11 @@ def show_outcomes(call: Call, outcomes: Sequence["Outcome"]) -> None:
             for row in rows
         ),
     )
+    for name, sizes in (item for row in rows for item in row.get("libraries", {}).items()):
+        full = (
+            f", {sizes.bytes / sizes.full:.0%} of the full library's {console.size(sizes.full)}" if sizes.full else ""
+        )
+        console.show(f"{name}: {console.size(sizes.bytes)}{full}{' (from other settings)' * sizes.settings_differ}")
     if lines := [building.install_line(outcome) for outcome in outcomes if building.requirements(outcome)]:
         console.show("\n" + "\n".join(lines))
 

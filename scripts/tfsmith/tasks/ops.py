@@ -69,24 +69,20 @@ def ops(
     if call.json:
         console.show_json({"ops": found, **made})
     elif not format:
-        rows = ([op.name, op.kind, ", ".join(map(str, op.versions)), op.count, _few(op.models)] for op in found)
+        rows = ([op.name, op.kind, ", ".join(map(str, op.versions)), op.count, models.few(op.models)] for op in found)
         console.show_table(["Operator", "Kind", "Versions", "Count", "Models"], rows)
     elif header or not target:
         console.show(text)
 
 
-def _few(models: Sequence[str]) -> str:
-    return ", ".join(models[:3]) + f" and {len(models) - 3} more" * (len(models) > 3)
-
-
 def _select(found: Sequence["Op"]) -> list[str]:
-    from tfsmith.features.ops import nd4j
+    from tfsmith.features.ops import models, nd4j
 
     if unnamed := [op.name for op in found if op.kind == "unnamed"]:
         raise BadInput(f"cannot name {', '.join(unnamed)}", "Pass libnd4j's operator names with --names FILE.")
     for op in found:
         if not nd4j.selectable(op):
-            log.warning("%r (in %s) is no legal macro name, so no option selects it", op.name, _few(op.models))
+            log.warning("%r (in %s) is no legal macro name, so no option selects it", op.name, models.few(op.models))
     if not (chosen := sorted({op.name for op in found if nd4j.selectable(op)})):
         log.warning("no operator is selected; libnd4j's build takes an empty list to mean all")
     return chosen

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -27,6 +28,9 @@ from tfsmith.features.tools.bazel import Bazel
 from tfsmith.features.tools.compiler import Compiler
 from tfsmith.plan.manifest import Cpu
 from tfsmith.settings.model import Settings, Tools
+
+if TYPE_CHECKING:
+    from tfsmith.features.selective.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +63,7 @@ class Build:
     source: Source
     toolchain: Toolchain
     python: str
+    selection: "Selection | None" = None
 
     @property
     def checkout(self) -> Checkout:
@@ -110,9 +115,18 @@ class Build:
 
     @property
     def needs_python(self) -> bool:
-        return not self.lite or any(product.per_python for product in self.products)
+        return self.compiles_tensorflow or any(product.per_python for product in self.products)
+
+    @property
+    def compiles_tensorflow(self) -> bool:
+        return not self.lite or bool(self.selection and self.selection.flex)
+
+    def selection_for(self, product: Product) -> "Selection | None":
+        return self.selection if product.selective else None
 
     def targets(self, product: Product) -> tuple[str, ...]:
+        if selection := self.selection_for(product):
+            return selection.targets
         return product.targets or tuple(product.module("products").targets(self))
 
     def get_python(self) -> Path:
@@ -156,13 +170,26 @@ def resolve(settings: Settings) -> list[Build]:
         choice.announce(settings)
     source = sync(settings)
     cells = [(supported_python(version, settings, source.checkout), cuda) for version, cuda in cells]
+    selection = _selection(settings, source.checkout)
     toolchains = {cuda: _toolchain(cuda, settings, source.checkout) for cuda in dict.fromkeys(c for _, c in cells)}
     builds: dict[str, Build] = {}
     for version, cuda in cells:
-        build = Build(settings, source, toolchains[cuda], version)
+        build = Build(settings, source, toolchains[cuda], version, selection)
         if builds.setdefault(build.cell(True), build).toolchain != build.toolchain:
             raise BadInput(f"two CUDA choices would both be stored as {build.cell(True)}", "Give each its own --out.")
     return list(builds.values())
+
+
+def _selection(settings: Settings, checkout: Checkout) -> "Selection | None":
+    if not any(Product.named(name).selective for name in settings.products):
+        return None
+    if not settings.selective.models:
+        if settings.selective.custom_ops:
+            raise BadInput("custom operators go only into a library for named models", "Pass --model.")
+        return None
+    from tfsmith.features.selective.selection import select  # its readers are slow to import
+
+    return select(settings, checkout)
 
 
 def supported_python(version: str, settings: Settings, checkout: Checkout) -> str:

@@ -46,6 +46,7 @@ def _shadows(build: Build) -> dict[str, str | Path]:
         f"{flags.HELPERS}/python": Path(sys.executable).resolve(),
         **system.python_shadows(build),
         **build.toolchain.levers.shadows,
+        **(build.selection.shadows if build.selection else {}),
         **(build.toolchain.cross.shadows if build.toolchain.cross else {}),
         **(build.toolchain.cuda.shadows if build.toolchain.cuda else {}),
     }

@@ -1,5 +1,6 @@
 """The checkout has the targets, and is what its pins say."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -13,7 +14,8 @@ def problems(build: Build) -> Iterator[Problem]:
     if build.source.managed and (path := edited_file(checkout.root)):
         fix = f"To keep the edits, move {checkout.root} elsewhere and pass it as --source. Else delete it."
         yield Problem("error", "source", f"{path} was edited, but a managed copy must match its pins", fix)
-    for label in dict.fromkeys(label for product in build.products for label in build.targets(product)):
+    labels = (product.targets or build.targets(product) for product in build.products)  # upstream's, not a selection's
+    for label in dict.fromkeys(itertools.chain(*labels)):
         package, name = label.removeprefix("//").split(":")
         text = checkout.text(f"{package}/BUILD") or checkout.text(f"{package}/BUILD.bazel")
         # Macros make libNAME.so from NAME, and could make anything else: only a missing package is sure.

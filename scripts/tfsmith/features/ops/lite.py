@@ -53,20 +53,34 @@ def classify(name: str) -> Use:
     return Use(name, "builtin" if name in _BUILTINS else "flex" if name.startswith("Flex") else "custom", version=1)
 
 
+def is_nameable(op: Op) -> bool:
+    return op.kind != "unnamed" and bool(re.fullmatch(r"\w+", op.name, re.ASCII))
+
+
+def function(op: Op) -> str:
+    return "Register_" + (_FUNCTIONS.get(op.name) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op.name).upper())
+
+
+def _versions(op: Op) -> str:
+    return "" if op.versions == [1] else f", {op.versions[0]}, {op.versions[-1]}"
+
+
+def custom_call(op: Op) -> str:
+    return f'AddCustom("{op.name}", ::tflite::ops::custom::{function(op)}(){_versions(op)});'
+
+
 def registration(ops: Sequence[Op]) -> str:
     """Defines RegisterSelectedOps, as upstream's macros expect. Flex operators are a delegate's work."""
     declarations, calls, illegal = [], [], []
     for op in ops:
-        function = _FUNCTIONS.get(op.name) or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op.name).upper()
-        versions = "" if op.versions == [1] else f", {op.versions[0]}, {op.versions[-1]}"
-        if op.kind == "unnamed" or not re.fullmatch(r"\w+", op.name, re.ASCII):
+        if not is_nameable(op):
             illegal.append(repr(op.name))
         elif op.kind == "builtin":
             made = f"::tflite::ops::builtin::Register_{op.name}()"
-            calls.append(f"resolver->AddBuiltin(::tflite::BuiltinOperator_{op.name}, {made}{versions});")
+            calls.append(f"resolver->AddBuiltin(::tflite::BuiltinOperator_{op.name}, {made}{_versions(op)});")
         elif op.kind == "custom":
-            declarations.append(f"TfLiteRegistration* Register_{function}();")
-            calls.append(f'resolver->AddCustom("{op.name}", ::tflite::ops::custom::Register_{function}(){versions});')
+            declarations.append(f"TfLiteRegistration* {function(op)}();")
+            calls.append(f"resolver->{custom_call(op)}")
         else:
             calls.append(f"// {op.name} needs the Flex delegate.")
     if illegal:

@@ -12,6 +12,10 @@ def printable(name: object) -> str:
     return os.fsencode(str(name)).decode(errors="replace")
 
 
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+
+
 def is_saved_model(path: Path) -> bool:
     return any((path / name).is_file() for name in ("saved_model.pb", "saved_model.pbtxt"))
 

@@ -27,6 +27,11 @@ def _opened(path: Path, expected: str) -> Iterator[mmap.mmap]:
             raise BadInput(f"{path} is not {expected}: {reason}") from None
 
 
+def is_tflite(path: Path) -> bool:
+    with _opened(path, "a model") as content:
+        return content[4:8] == lite.IDENTIFIER or path.suffix.lower() == ".tflite"
+
+
 def tflite(path: Path) -> list[Use]:
     with _opened(path, "a TensorFlow Lite model") as content:
         if content[4:8] != lite.IDENTIFIER:
@@ -51,12 +56,9 @@ def read(models: Mapping[str, Path], target: str | None, known: Sequence[str] = 
     """`target` is the runtime that all must be for, if any. A FlatGraph has no identifier, so its suffix tells."""
     uses = {}
     for label, path in models.items():
-        with _opened(path, "a model") as content:
-            suffix = path.suffix.lower()
-            is_lite = content[4:8] == lite.IDENTIFIER or suffix == ".tflite"
-        runtime = "tflite" if is_lite else "libnd4j" if suffix == ".fb" else None
+        runtime = "tflite" if is_tflite(path) else "libnd4j" if path.suffix.lower() == ".fb" else None
         if runtime and target and runtime != target:
-            raise BadInput(f"{path} is a {runtime} model, so --format {target} does not apply to it")
+            raise BadInput(f"{path} is a {runtime} model, not one for {target}")
         if runtime == "tflite":
             uses[label] = tflite(path)
         elif runtime:

@@ -71,7 +71,11 @@ def from_dist(settings: Settings, build: str | None, flagged: set[str]) -> Input
             "python": made.python in ("", *settings.python),
             "cuda.version": not cudas.isdisjoint({"auto", cell_id("", made.cuda)}),
         }
-        return made.target == settings.target and all(fits for key, fits in choices.items() if key in flagged)
+        return (
+            made.target == settings.target
+            and not made.variant
+            and all(fits for key, fits in choices.items() if key in flagged)
+        )
 
     everything = _manifests(Path(build).glob("*/*") if build else settings.out.glob("*/*/*"))
     found = {folder: made for folder, made in everything.items() if parts_of([made.product]) and wanted(made)}

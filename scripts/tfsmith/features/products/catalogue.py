@@ -16,6 +16,7 @@ class Product(msgspec.Struct, frozen=True):
     recipe: str
     lite: bool = False
     per_python: bool = False
+    selective: bool = False
     targets: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     include_roots: tuple[str, ...] = ()

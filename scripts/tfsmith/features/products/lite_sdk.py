@@ -10,14 +10,16 @@ from tfsmith.plan.workspace import Workspace
 
 
 def steps(build: Build, product: Product, workspace: Workspace, folder: Path) -> list[Step]:
+    flex = bool(build.selection and build.selection.flex)
+
     def assemble() -> None:
-        for library in (files.output(workspace, label) for label in product.targets):
+        for library in (files.output(workspace, label) for label in build.targets(product)):
             files.copy(library, folder / "lib" / library.name, 0o755)
         external = [workspace.output_base / "external" / root for root in product.include_roots]
         roots = [workspace.tree, workspace.bin, *external]
         for name, header in files.header_closure(product.headers, roots).items():
             files.copy(header, folder / "include" / name)
         files.copy(workspace.tree / "LICENSE", folder / "LICENSE")
-        files.render_folder("lite-sdk", folder, version=build.checkout.version)
+        files.render_folder("lite-sdk", folder, version=build.checkout.version, flex=flex)
 
     return [Step("gather the libraries and their headers, and write the CMake and pkg-config files", assemble)]

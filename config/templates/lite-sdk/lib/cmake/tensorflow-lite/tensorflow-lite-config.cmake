@@ -7,6 +7,10 @@ if(NOT TARGET tensorflow::{{ target }})
   set_target_properties(tensorflow::{{ target }} PROPERTIES
     IMPORTED_LOCATION "${_tflite_prefix}/lib/lib{{ library }}.so"
     IMPORTED_SONAME "lib{{ library }}.so"
+{% if flex %}
+    # Nothing refers to it: the interpreter looks for it among the loaded libraries.
+    INTERFACE_LINK_LIBRARIES "-Wl,--push-state,--no-as-needed;${_tflite_prefix}/lib/libtensorflowlite_flex.so;-Wl,--pop-state"
+{% endif %}
     INTERFACE_COMPILE_FEATURES "{{ standard }}"
     INTERFACE_INCLUDE_DIRECTORIES "${_tflite_prefix}/include")
 endif()

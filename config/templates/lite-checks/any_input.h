@@ -1,0 +1,16 @@
+/* Made-up input for any model. */
+#include <string.h>
+
+#include "tensorflow/lite/c/common.h"
+
+/* Exit codes. The second says that the model may rightly refuse what we made up. */
+enum { FAILED = 1, NEEDS_REAL_INPUT = 77 };
+
+/* Returns what a failure would then mean: numbers may have any value, but indexes, shapes and strings may not. */
+static int fill(TfLiteTensor* input) {
+  if (input->data.raw) memset(input->data.raw, 0, input->bytes);
+  for (size_t i = 0; input->type == kTfLiteFloat32 && i < input->bytes / sizeof(float); ++i) {
+    input->data.f[i] = (i % 7 + 1) / 8.f;
+  }
+  return input->type == kTfLiteFloat32 || input->params.scale ? FAILED : NEEDS_REAL_INPUT;
+}

@@ -1,0 +1,1 @@
+"""TensorFlow Lite libraries with only the operators that some models use."""
