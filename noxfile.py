@@ -77,7 +77,8 @@ def speed(session: nox.Session) -> None:
     """Time tfsmith beside hand-written Bazel. See docs/speed.md for its options."""
     session.install("--editable", ".[nox,test]")
     session.run("python", "-m", "compileall", "-q", "scripts/tfsmith")
-    session.run("python", "-m", "tests.speed.measure", *session.posargs, interrupt_timeout=STOP_SECONDS)
+    module = "selective" if "--selective" in session.posargs else "measure"
+    session.run("python", "-m", f"tests.speed.{module}", *session.posargs, interrupt_timeout=STOP_SECONDS)
 
 
 @nox.session
