@@ -1,6 +1,7 @@
 """What is selected and what is refused. tests/e2e compiles it."""
 
 import re
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from tflite import BuiltinOperator as Code
 
 from tests.features.flatbuffer_models import tflite_model
 from tests.support import make_tree
+from tfsmith import data
 from tfsmith.errors import BadInput
 from tfsmith.facts.checkout import Checkout
 from tfsmith.features.ops.model import Op
@@ -137,3 +139,28 @@ def test_the_command_line_keeps_odd_names_and_doctor_sees_flex(user, tree):
     flex = model(user.folder / "flex.tflite", ("FlexAddV2", 1))
     [problem] = user.json("doctor", "--set", f"selective.models={flex}", code=1)
     assert problem["kind"] == "flex-ops"
+
+
+@pytest.mark.parametrize("style", ["old", "new"])
+def test_bazel_compiles_nothing_that_is_left_out_or_swapped(user, tmp_path, style):
+    tree = make_tree(tmp_path / "tree", style)
+    files = {
+        "without.bzl": (data.TEMPLATES / "selective/without.bzl").read_text(),
+        "main.cc": "int Kept(), Swapped(); int main() { return Kept() + Swapped(); }",
+        "kept.cc": "int Kept() { return 1; }",
+        **dict.fromkeys(("unneeded.cc", "swapped.cc"), "#error"),
+        "ours/swapped.cc": "int Swapped() { return FLAG + LOCAL; }",
+        "BUILD": """load(":without.bzl", "edited", "without")
+cc_library(name = "all", srcs = ["kept.cc", "unneeded.cc", "swapped.cc"],
+    copts = ["-DFLAG=2"], local_defines = ["LOCAL=4"])
+edited(name = "edition", src = "ours/swapped.cc", of = ":all")
+without(name = "fewer", deps = [":all"], sources = ["p/unneeded"], swaps = [":edition"])
+cc_binary(name = "main", srcs = ["main.cc"], deps = [":fewer"])
+""",
+    }
+    for name, text in files.items():
+        (tree / "p" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tree / "p" / name).write_text(text)
+    user.settings(f'profile = "lite"\nsource.path = "{tree}"')
+    user.run("bazel", "--", "build", "//p:main")
+    assert subprocess.call([next(user.home.glob("workspaces/*/tree/bazel-bin/p/main"))]) == 7

@@ -116,7 +116,8 @@ def _bazel(settings: Settings, root: Path) -> Bazel:
     if settings.bazel.version:
         found = bazel.find(settings.bazel.version, settings.tools)
     elif program := shutil.which("bazel"):
-        argv, asked = bazel.argv_of(Path(program).absolute()), (program, os.path.getctime(program))  # noqa: PTH205
+        argv = bazel.argv_of(Path(program).absolute())
+        asked = (program, Path(program).stat().st_ctime_ns, os.environ.get("USE_BAZEL_VERSION"))
         printed = home.remember(asked, str, lambda: process.run([*argv, "--batch", "version"], cwd=Path("/")))
         found = Bazel("".join(re.findall(r"Build label: (\d+\.\d+\.\d+)", printed)) or "0", argv, False)
     else:
