@@ -74,6 +74,12 @@ def test_keeps_the_kernels_of_the_models_and_of_custom_sources(in_process, tree,
     assert "UseDefaultDelegates" in text
 
 
+def test_a_list_of_names_states_no_version(in_process, tree, tmp_path):
+    (tmp_path / "ops.txt").write_text("\ufeffCONV_2D\r\n")
+    listed = selected(tree, tmp_path / "ops.txt")
+    assert (listed.operators, listed.models) == (("CONV_2D",), ())
+
+
 def test_the_folder_follows_the_operators_and_not_the_weights(in_process, tree, tmp_path):
     path = tmp_path / "my model.tflite"
     first, retrained, other = (

@@ -1,5 +1,7 @@
 /* Made-up input for any model. */
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tensorflow/lite/c/common.h"
 
@@ -13,4 +15,12 @@ static int fill(TfLiteTensor* input) {
     input->data.f[i] = (i % 7 + 1) / 8.f;
   }
   return input->type == kTfLiteFloat32 || input->params.scale ? FAILED : NEEDS_REAL_INPUT;
+}
+
+static void give_up(int number) { _exit(NEEDS_REAL_INPUT); }
+
+/* A loop in the model may never end on such input. */
+static void limit_time(void) {
+  signal(SIGALRM, give_up);
+  alarm(300);
 }

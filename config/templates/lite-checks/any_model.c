@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   TfLiteInterpreter* interpreter = model ? TfLiteInterpreterCreate(model, NULL) : NULL;
   if (!interpreter || TfLiteInterpreterAllocateTensors(interpreter) != kTfLiteOk) return FAILED;
 
+  limit_time();
   int failure = FAILED;
   for (int i = 0; i < TfLiteInterpreterGetInputTensorCount(interpreter); ++i) {
     TfLiteTensor* input = TfLiteInterpreterGetInputTensor(interpreter, i);

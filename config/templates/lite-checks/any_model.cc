@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   tflite::InterpreterBuilder(*model, resolver)(&interpreter);
   if (!interpreter || interpreter->AllocateTensors() != kTfLiteOk) return FAILED;
 
+  limit_time();
   int failure = FAILED;
   for (int index : interpreter->inputs()) {
     if (interpreter->tensor(index)->type == kTfLiteString) return NEEDS_REAL_INPUT;

@@ -15,14 +15,9 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
 
     def with_cmake(source: str) -> str:
         cmake, folder = subject.program("cmake"), subject.new_folder()
-        compiler, flags = subject.compiler(), " ".join(subject.compiler().flags)
-        compilers = {
-            "CC": str(compiler.cc),
-            "CXX": str(cxx(subject)),
-            "CFLAGS": flags,
-            "CXXFLAGS": flags,
-            **compiler.env,
-        }
+        compiler = subject.compiler()
+        (cc, *c_flags), (cxx, *cxx_flags) = compiler.driver(cxx=False), compiler.driver(cxx=True)
+        compilers = {"CC": cc, "CFLAGS": " ".join(c_flags), "CXX": cxx, "CXXFLAGS": " ".join(cxx_flags), **compiler.env}
         options = [f"-DCMAKE_PREFIX_PATH={subject.folder}", f"-DCMAKE_MAKE_PROGRAM={subject.program('make')}"]
         subject.run(cmake, "-S", sources, "-B", folder, f"-DPROGRAM={source}", *options, **compilers)
         subject.run(cmake, "--build", folder, **compilers)
@@ -34,18 +29,10 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
             return shlex.split(subject.run(*query, PKG_CONFIG_LIBDIR=str(subject.folder / "lib/pkgconfig")).out)
 
         program = subject.new_folder() / "program"
-        driver = [subject.compiler().cc] if source.endswith(".c") else [cxx(subject), "-std=c++17"]
+        compiler, cxx = subject.compiler(), not source.endswith(".c")
+        driver = [*compiler.driver(cxx=cxx), *["-std=c++17"] * cxx]
         rpath = f"-Wl,-rpath,{ask('--variable=libdir')[0]}"
-        subject.run(
-            *driver,
-            *subject.compiler().flags,
-            sources / source,
-            "-o",
-            program,
-            *ask("--cflags", "--libs"),
-            rpath,
-            **subject.compiler().env,
-        )
+        subject.run(*driver, sources / source, "-o", program, *ask("--cflags", "--libs"), rpath, **compiler.env)
         return run(program)
 
     return {
@@ -53,8 +40,3 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
         for source in programs
         for tool, build in (("find_package", with_cmake), ("pkg-config", with_pkg_config))
     }
-
-
-def cxx(subject: Subject) -> Path:
-    cc = subject.compiler().cc
-    return cc.with_name(cc.name.replace("gcc", "g++") if "gcc" in cc.name else "clang++")

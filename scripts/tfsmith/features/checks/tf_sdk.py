@@ -17,7 +17,9 @@ def checks(subject: Subject) -> Checks:
         lacking = [name for name in public if not (include / name).is_file()]
         source = subject.new_folder() / "headers.cc"
         source.write_text("".join(f'#include "{name}"\n' for name in public if name not in lacking))
-        subject.run(consumers.cxx(subject), "-std=c++17", "-M", f"-I{include}", source, **subject.compiler().env)
+        subject.run(
+            *subject.compiler().driver(cxx=True), "-std=c++17", "-M", f"-I{include}", source, **subject.compiler().env
+        )
         return f"{len(public) - len(lacking)} of {len(public)}" + f"; it lacks {', '.join(lacking)}" * bool(lacking)
 
     return {

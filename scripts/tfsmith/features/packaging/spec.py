@@ -10,8 +10,21 @@ from tfsmith.features.sync.source import source_time, sync
 from tfsmith.settings import writer
 from tfsmith.settings.layers import Loaded
 
-# About this machine, secret, or already applied to the source archive.
-_LEFT_OUT = ("profile", "out", "jobs", "python", "source.", "remote.", "cache.", "matrix.", "tools.bundle")
+# About this machine, secret, in no package, or already applied to the source archive.
+_LEFT_OUT = (
+    "profile",
+    "out",
+    "jobs",
+    "python",
+    "source.",
+    "remote.",
+    "cache.",
+    "matrix.",
+    "tools.bundle",
+    "android.",
+    "selective.",
+    "mace.",
+)
 
 
 def make(loaded: Loaded, tuned: bool) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """From models to the Bazel package that builds just their operators."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,13 +53,16 @@ class Selection:
 def select(settings: Settings, checkout: Checkout) -> Selection:
     files = models.find([str(path) for path in settings.selective.models], ".tflite")
     ops = reading.read(files, "tflite")
+    runnable = {name: path for name, path in files.items() if reading.is_tflite(path)}
+    if odd := [models.printable(path) for path in runnable.values() if models.printable(path) != str(path)]:
+        raise BadInput(f"the name of {odd[0]} is not UTF-8, so no manifest can hold it", "Rename it.")
     if not ops:
         raise BadInput(f"there is no operator in {', '.join(files)}")
     sources = custom.gather(settings.selective.custom_ops)
     texts = [path.read_text(errors="replace") for path in sources.values()]
     own = [op for op in ops if op.kind == "custom" and _is_defined(op, texts)]
     whole = Registration.of(checkout)
-    if problems := list(_problems([op for op in ops if op not in own], whole, checkout)):
+    if problems := list(_problems([op for op in ops if op not in own], runnable, whole, checkout)):
         causes, fixes = zip(*problems, strict=True)
         kind = "flex-ops" if any("Flex delegate" in cause for cause in causes) else "missing-op"
         raise BadInput("\n".join(causes), "\n".join(dict.fromkeys(fixes)), kind=kind)
@@ -70,7 +73,6 @@ def select(settings: Settings, checkout: Checkout) -> Selection:
         "CUSTOM_FOLDERS": sorted({f"custom/{name.partition('/')[0]}" for name in sources}),
         "LINK_FLAGS": linking.flags(settings),
     }
-    runnable = {name: path for name, path in files.items() if reading.is_tflite(path)}
     package: dict[str, str | Path] = {
         **{name: (data.TEMPLATES / "selective" / name).read_text() for name in ("BUILD", "without.bzl")},
         "register.cc": registration.text,
@@ -95,7 +97,9 @@ def _is_defined(op: Op, texts: Sequence[str]) -> bool:
     return any(custom.defines(text, lite.function(op)) for text in texts) if lite.is_nameable(op) else False
 
 
-def _problems(ops: Sequence[Op], registration: Registration, checkout: Checkout) -> Iterator[tuple[str, str]]:
+def _problems(
+    ops: Sequence[Op], runnable: Collection[str], registration: Registration, checkout: Checkout
+) -> Iterator[tuple[str, str]]:
     known, release = registration.versions(), f"TensorFlow Lite {checkout.version}"
     for op in ops:
         which = f"{op.name} (in {models.few(op.models)})"
@@ -105,7 +109,10 @@ def _problems(ops: Sequence[Op], registration: Registration, checkout: Checkout)
                 fix = "Use --profile lite, or convert the model to builtin operators."
                 yield f"{which} needs the Flex delegate, which this profile's source cannot build", fix
         elif versions := known.get((op.name, op.kind)):
-            if unknown := [version for version in op.versions if version not in versions]:
+            stated = (
+                op.versions[1:] if any(name not in runnable for name in op.models) else op.versions
+            )  # a list says 1
+            if unknown := [version for version in stated if version not in versions]:
                 yield (
                     f"{which} has version {unknown[-1]}, and {release} has {versions[0]} to {versions[-1]}",
                     "Choose another --ref.",

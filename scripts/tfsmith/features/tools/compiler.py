@@ -44,6 +44,11 @@ class Compiler(Struct, frozen=True):
     def attempt(self, *arguments: str | Path, source: str = "") -> process.Result:
         return process.attempt([self.cc, *self.flags, *arguments], env=self.env, stdin=source.encode(), cwd=Path("/"))
 
+    def driver(self, *, cxx: bool) -> list[str]:
+        if self.family == "clang":  # one that we install has no clang++
+            return [str(self.cc), *["--driver-mode=g++"] * cxx, *self.flags]
+        return [str(self.cc.with_name(self.cc.name.replace("gcc", "g++")) if cxx else self.cc)]
+
     def library(self, name: str) -> Path | None:
         path = Path(self.attempt(f"-print-file-name={name}").out.strip())
         return path.resolve() if path.is_absolute() else None
