@@ -16,6 +16,7 @@ FORMAT_1 = """{
     "program": "ca978112ca1bbdcafac231b39a23dc4da786eff8147c4e72b9807785afee48bb", "link": "-> program"
   }
 }"""
+OPTIONAL = {"variant": "", "target": "host", "operators": [], "models": []}  # what their absence means
 
 
 def test_format_1_opens_whole_and_tells_damage(tmp_path):
@@ -25,7 +26,7 @@ def test_format_1_opens_whole_and_tells_damage(tmp_path):
 
     read = manifest.read(tmp_path)
 
-    assert json.loads(msgspec.json.encode(read)) == json.loads(FORMAT_1)
+    assert json.loads(msgspec.json.encode(read)) == json.loads(FORMAT_1) | OPTIONAL
     assert manifest.damaged(tmp_path, read) == []
     (tmp_path / "program").write_text("b")
     assert manifest.damaged(tmp_path, read) == ["program"]

@@ -32,7 +32,8 @@ _OTHER_TOOLCHAIN = re.compile(r"--(crosstool_top|cpu|platforms|extra_toolchains)
 
 def problems(build: Build, place: Workspace) -> Iterator[Problem]:
     checkout = build.checkout
-    flags = list(checkout.expand([*checkout.configs[""], *checkout.configs.get("linux", []), *place.flags]))
+    linux = [] if build.toolchain.target.android else checkout.configs.get("linux", [])
+    flags = list(checkout.expand([*checkout.configs[""], *linux, *place.flags]))
     if compiler := build.toolchain.target_compiler:
         yield from _trial(compiler, flags, build)
         yield from _age(compiler, build)
