@@ -1,6 +1,7 @@
-"""Real BuildGrid on PostgreSQL and a real buildbox worker, all on loopback."""
+"""Real BuildGrid on PostgreSQL and real buildbox workers, all on loopback."""
 
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -20,7 +21,8 @@ server: [!channel {{address: "127.0.0.1:{port}", insecure-mode: true}}]
 connections: [&sql !sql-connection {{connection-string: "{database}"}}]
 storages: [&store !disk-storage {{path: "{folder}/store"}}]
 caches: [&results !lru-action-cache {{storage: *store, max-cached-refs: 1000}}]
-schedulers: [&queue !sql-scheduler {{sql: *sql, storage: *store, action-cache: *results}}]
+schedulers:
+  - &queue !sql-scheduler {{sql: *sql, storage: *store, action-cache: *results, bot-session-keepalive-timeout: 20}}
 instances:
   - name: {instance}
     services:
@@ -132,15 +134,32 @@ def remote(grid):
     }
 
 
-@pytest.fixture(scope="session")
-def worker(grid, tmp_path_factory):
-    """It takes only actions for Linux."""
-    folder, buildbox, port = tmp_path_factory.mktemp("worker"), unpack_buildbox(), free_port()
-    server = f"http://127.0.0.1:{grid}"
+@contextmanager
+def worker_running(grid, folder, name, *, hidden=(), replaced=None):
+    """It takes only actions for Linux, sees nothing in the `hidden` folders, and has other `replaced` files."""
+    buildbox, port, server = unpack_buildbox(), free_port(), f"http://127.0.0.1:{grid}"
     store = [f"--cas-remote={server}", f"--cas-instance={INSTANCE}", f"--proxy-instance={INSTANCE}"]
-    store += [f"--bind=127.0.0.1:{port}", folder]
+    store += [f"--bind=127.0.0.1:{port}", folder / name]
     work = [f"--bots-remote={server}", f"--cas-remote=http://127.0.0.1:{port}", f"--instance={INSTANCE}"]
-    work += [f"--buildbox-run={buildbox}/run-hosttools", "--request-timeout=30", "--concurrent-jobs=2"]
+    work += [f"--buildbox-run={buildbox}/run-hosttools", "--request-timeout=5", "--concurrent-jobs=1"]
     work += ["--platform", "OSFamily=linux"]
-    with running(buildbox / "casd", *store, ready=lambda: listening(port)), running(buildbox / "worker", *work, "one"):
+    mounts = [
+        ["mount", "-t", "tmpfs", "none", path] for path in (TOOLS_HOME / "tools", TOOLS_HOME / "downloads", *hidden)
+    ]
+    mounts += [["mount", "--bind", stand_in, path] for path, stand_in in (replaced or {}).items()]
+    setup = " && ".join(shlex.join(map(str, mount)) for mount in mounts)
+    # Its own process namespace ends the running compiles with it, as a machine's failure would.
+    apart = ["unshare", "--map-root-user", "--mount", "--pid", "--mount-proc", "--kill-child"]
+    apart += ["sh", "-c", f'{setup} && exec "$@"', "sh"]
+    with (
+        (folder / f"{name}.log").open("w") as log,
+        running(buildbox / "casd", *store, ready=lambda: listening(port), stderr=subprocess.DEVNULL),
+        running(*apart, buildbox / "worker", *work, "--log-level=info", name, stdout=log, stderr=log),
+    ):
+        yield Path(log.name)
+
+
+@pytest.fixture
+def worker(grid, user, tmp_path_factory):
+    with worker_running(grid, tmp_path_factory.mktemp("worker"), "one", hidden=[user.root]):
         yield

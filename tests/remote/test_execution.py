@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.remote.conftest import free_port
+from tests.remote.conftest import free_port, worker_running
 from tests.support import User, compiled, neg_of_one, replace_in
 from tests.toolchain.test_levers import SHARED, sharing_tree
 
@@ -29,13 +29,13 @@ def test_one_home_compiles_remotely_and_a_second_gets_hits(lite, other, remote, 
     result = lite.run(*BENCHMARK, "--json", **remote)
     [row] = json.loads(result.stdout)
     manifest = Path(row["folder"], "manifest.json").read_text()
-    assert (row["actions"]["remote"], compiled(row)) == (4, 0)  # three compiles and the link
+    assert (row["actions"]["remote"], compiled(row)) == (3, 1)  # the compiles there, and the link here
     assert json.loads(manifest)["actions"] == row["actions"]
-    assert "4 remote" in result.stderr
+    assert "3 run remotely" in result.stderr
     assert neg_of_one(row["folder"]) == -1
 
     [row] = other.json(*BENCHMARK, **remote)
-    assert row["actions"]["remote cache hit"] == 4
+    assert row["actions"]["remote cache hit"] == 3
     assert neg_of_one(row["folder"]) == -1
 
     shown = [lite.run(*task, **remote).stdout for task in (["plan"], ["plan", "--json"], ["config"])]
@@ -69,7 +69,7 @@ def test_an_edited_header_reaches_the_workers(lite, other, remote, worker, tmp_p
 
     def build(user, **variables):
         [row] = user.json(*BENCHMARK, *flags, **variables)
-        return compiled(row) > 0, "remote" in row["actions"], neg_of_one(row["folder"])
+        return compiled(row) > 1, "remote" in row["actions"], neg_of_one(row["folder"])
 
     assert build(lite, **remote) == (False, True, 16)
     assert build(other, **remote) == (False, False, 16)
@@ -78,3 +78,17 @@ def test_an_edited_header_reaches_the_workers(lite, other, remote, worker, tmp_p
     replace_in(tree / "tensorflow/lite/kernels/neg.cc", "-value", "value")
     assert build(other, **remote) == (False, True, 22)
     assert build(lite) == (True, False, 22)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-20"])
+def test_a_worker_with_other_headers_fails_and_leaves_nothing_in_the_cache(lite, grid, remote, tmp_path, compiler):
+    header = Path("/usr/include/stdio.h")
+    (tmp_path / "stdio.h").write_text(f"{header.read_text()}\n#define OFFSET 100\n")
+    arguments = [*BENCHMARK, "--set", f"compiler={compiler}", "--set", "copts=-DNOT_YET_CACHED"]
+    with worker_running(grid, tmp_path, "stale", replaced={header: tmp_path / "stdio.h"}):
+        message = lite.refused(*arguments, code=1, **remote)
+    assert "choose matching workers" in message
+    assert str(header) in (lite.home / "logs/last.log").read_text()
+    with worker_running(grid, tmp_path, "sound", hidden=[lite.root]):
+        [row] = lite.json(*arguments, **remote)
+    assert (row["actions"]["remote"], neg_of_one(row["folder"])) == (3, -1)

@@ -5,6 +5,7 @@ import pytest
 from tfsmith.errors import BadInput
 from tfsmith.planning import loading
 from tfsmith.planning.resolve import resolve
+from tfsmith.settings.target import Target
 from tfsmith.toolchain import glibc
 
 
@@ -29,6 +30,13 @@ def settings(*changes):
 )
 def test_a_build_for_other_machines_gets_a_floor_where_it_can_have_one(in_process, changes, floor):
     assert glibc.floor(settings(*changes)) == floor
+
+
+@pytest.mark.parametrize(("target", "usual"), [("host", ""), ("linux-aarch64", "2.28")])
+def test_each_floor_has_a_folder_of_its_own(target, usual):
+    labels = {floor: glibc.label(floor, Target.named(target)) for floor in ("", "2.17", "2.28", "2.34")}
+    assert len(set(labels.values())) == 4
+    assert labels[usual] == ""
 
 
 def test_a_file_may_give_it_as_a_number(in_process):

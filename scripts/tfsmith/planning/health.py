@@ -40,9 +40,10 @@ def of_build(resolved: Resolved) -> Iterator[Problem]:
 
 def of_machine(project: Project, settings: Settings, resolved: Resolved | None) -> Iterator[Problem]:
     memory = host.available_memory()
-    wanted = BAZEL_MEMORY + (settings.jobs or 1) * project.job_memory_gb * GB
+    count = 1 if settings.remote.executor else settings.jobs or 1
+    wanted = BAZEL_MEMORY + count * project.job_memory_gb * GB
     if memory < wanted:
-        jobs = f"{settings.jobs} jobs" if settings.jobs > 1 else "even one job"
+        jobs = f"{count} jobs" if count > 1 else "even one job"
         cause = f"{memory / GB:.1f} GB of memory is available, and {jobs} may need {wanted / GB:.0f} GB"
         yield Problem("warning", "out-of-memory", cause, "Leave jobs at 0, close other programs or add swap.")
 

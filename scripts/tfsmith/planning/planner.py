@@ -21,6 +21,7 @@ from tfsmith.projects.protocol import Product
 from tfsmith.redaction import redact
 from tfsmith.settings import record
 from tfsmith.settings.model import Settings
+from tfsmith.toolchain import farm
 from tfsmith.toolchain.python import Python
 
 
@@ -58,7 +59,7 @@ def _cell(resolved: Resolved) -> Cell:
         preflight=partial(health.require, resolved),
         artifacts=tuple(_artifact(resolved, table.products()[name]) for name in build.recipes),
         analyse_first=build.heavy,
-        jobs=build.settings.jobs,
+        jobs=build.settings.jobs or (farm.JOBS if build.settings.remote.executor else 0),
         memory_per_job=int(project.job_memory_gb * 2**30),
         source_now=build.source.provenance_now,
         estimate=resolved.estimate,

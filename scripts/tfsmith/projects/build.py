@@ -15,6 +15,7 @@ from tfsmith.toolchain.bazel import Bazel
 from tfsmith.toolchain.compiler import Compiler
 from tfsmith.toolchain.crossing import Cross
 from tfsmith.toolchain.cuda.choice import Cuda
+from tfsmith.toolchain.farm import Farm
 from tfsmith.toolchain.levers import Levers
 from tfsmith.toolchain.python import Python
 
@@ -32,6 +33,7 @@ class Toolchain:
     env: dict[str, str] = field(default_factory=dict)  # what Bazel needs to find it
     cross: Cross | None = None
     cuda: Cuda | None = None
+    farm: Farm | None = None
     levers: Levers = field(default_factory=Levers)
 
     @property
@@ -74,7 +76,8 @@ class Build:
 
     @property
     def name(self) -> str:
-        name = f"{self.settings.profile}-{self.source.label}{glibc.label(self.toolchain.glibc)}"
+        floor = glibc.label(self.toolchain.glibc, self.toolchain.target)
+        name = f"{self.settings.profile}-{self.source.label}{floor}"
         return name if self.settings.mode == "release" else f"{name}-{self.settings.mode}"
 
     @property

@@ -143,6 +143,7 @@ class Remote(Section, frozen=True):
     upload: bool
     executor: Endpoint
     instance: str
+    trust_workers: bool
     headers: tuple[Header, ...]
     properties: tuple[Header, ...]
 

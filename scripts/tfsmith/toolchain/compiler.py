@@ -135,8 +135,8 @@ def _installed(program: Path) -> Compiler:
     return compiler
 
 
-def fingerprint(compiler: Compiler, *, all_headers: bool = False, cross: bool = False) -> str:
-    """Covers its programs, its own headers and the C library's; `all_headers` adds every other library's."""
+def compile_files(compiler: Compiler, *, all_headers: bool = False) -> list[str]:
+    """Lists its programs, its own headers and the C library's; `all_headers` adds every other library's."""
     includes = "".join(f"#if __has_include(<{name}>)\n#include <{name}>\n#endif\n" for name in known().libc_headers)
     listing = compiler.attempt("-xc++", "-v", "-M", "-", source=includes)
     files = set(re.findall(r"(?<=\s)/\S+", listing.out))
@@ -144,9 +144,15 @@ def fingerprint(compiler: Compiler, *, all_headers: bool = False, cross: bool = 
         if all_headers or not _SHARED_INCLUDES.fullmatch(folder):
             files.update(f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names)
     helpers = re.findall(r'^ "?(/[^\s"]+)"? -(?:E|cc1)', listing.err, re.MULTILINE)
-    helpers += [shutil.which(name, path=compiler.env["PATH"]) or "" for name in ("as", "ld", "ld.gold", "ld.lld")]
-    helpers += [compiler.attempt(f"-print-prog-name={name}").out.strip() for name in ("as", "ld") if cross]
-    paths = [path for path in (*sorted(files), *helpers, str(compiler.cc)) if os.path.isfile(path)]  # noqa: PTH113
+    helpers.append(shutil.which("as", path=compiler.env["PATH"]) or "")
+    return [path for path in (*sorted(files), *helpers, str(compiler.cc)) if os.path.isfile(path)]  # noqa: PTH113
+
+
+def fingerprint(compiler: Compiler, *, all_headers: bool = False, cross: bool = False) -> str:
+    """Covers the `compile_files` and the linkers."""
+    others = [shutil.which(name, path=compiler.env["PATH"]) or "" for name in ("ld", "ld.gold", "ld.lld")]
+    others += [compiler.attempt(f"-print-prog-name={name}").out.strip() for name in ("as", "ld") if cross]
+    paths = [*compile_files(compiler, all_headers=all_headers), *filter(os.path.isfile, others)]
 
     def by_name_and_content() -> str:
         """The files' places do not count, so that equal toolchains share a cache."""

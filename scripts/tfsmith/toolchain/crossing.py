@@ -1,17 +1,15 @@
 """Tells Bazel to build TensorFlow Lite for another ABI, or for an older glibc."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfsmith import data
 from tfsmith.engine import bazelrc
 from tfsmith.errors import BadInput
 from tfsmith.settings.model import Settings
 from tfsmith.settings.target import Target
 from tfsmith.source.checkout import Checkout
-from tfsmith.toolchain import compiler, cross, ndk, sysroot
+from tfsmith.toolchain import compiler, cross, definition, ndk, sysroot
 from tfsmith.toolchain.compiler import Compiler
 
 _PACKAGE = "tfsmith/cross"
@@ -51,17 +49,15 @@ def _with_ndk(target: Target, settings: Settings, checkout: Checkout) -> Cross:
 
 
 def _with_installed_compiler(target: Target, found: Compiler, checkout: Checkout) -> Cross:
-    listed = found.include_folders(found.attempt("-xc++", "-v", "-E", "-").err)
-    # Bazel compares them by name with the headers that a compile reports.
-    folders = sorted({form(folder) for folder in listed for form in (os.path.normpath, os.path.realpath)})
     names = ("ar", "ld", "nm", "objcopy", "strip")
     programs = {name: found.attempt(f"-print-prog-name={name}").out.strip() for name in names}
-    shadows = _toolchain_files(
+    shadows = definition.files(
+        _PACKAGE,
         cpu=target.bazel_cpu,
         family=found.family,
         driver=str(found.cc),
         driver_flags=list(found.flags),
-        include_folders=folders,
+        include_folders=definition.include_folders(found),
         tools={name: str(Path(path).resolve()) for name, path in programs.items() if Path(path).is_absolute()},
     )
     return Cross(found, compiler.fingerprint(found, cross=True), _linux_flags(target, found, checkout), shadows)
@@ -74,7 +70,8 @@ def _with_sysroot(target: Target, glibc: str, settings: Settings, checkout: Chec
     programs = {name: sysroot.llvm_program(name, settings.tools) for name in ("ar", "nm", "objcopy", "strip")}
     tools = {name: f"llvm/bin/{path.name}" for name, path in programs.items()}
     includes = ["llvm/lib/clang", f"{gcc}/include", f"{libc}/usr/include"]
-    files = _toolchain_files(
+    files = definition.files(
+        _PACKAGE,
         cpu=target.bazel_cpu,
         family="clang",
         driver=driver,
@@ -103,18 +100,9 @@ def _prelude(glibc: str) -> list[str]:
     return headers
 
 
-def _toolchain_files(**arguments: object) -> dict[str, str]:
-    lines = "".join(f"    {name} = {value!r},\n" for name, value in arguments.items())
-    return {
-        f"{_PACKAGE}/toolchain.bzl": (data.TEMPLATES / "toolchain.bzl").read_text(),
-        f"{_PACKAGE}/BUILD": f'load(":toolchain.bzl", "toolchain")\n\ntoolchain(\n{lines})\n',
-    }
-
-
 def _linux_flags(target: Target, found: Compiler, checkout: Checkout) -> tuple[str, ...]:
-    # In place of the compiler that the config downloads.
-    toolchain = [f"--crosstool_top=//{_PACKAGE}:toolchain", "--noincompatible_enable_cc_toolchain_resolution"]
-    return (*_config(target, found, checkout), *toolchain, *page_flags(target))
+    # Our toolchain takes the place of the one that the config downloads.
+    return (*_config(target, found, checkout), *definition.flags(_PACKAGE), *page_flags(target))
 
 
 def _config(target: Target, found: Compiler, checkout: Checkout) -> list[str]:

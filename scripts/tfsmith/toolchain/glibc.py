@@ -35,6 +35,9 @@ def _objection(settings: Settings) -> str:
     return next((name for name, is_set in conflicts.items() if is_set), "")
 
 
-def label(chosen: str) -> str:
+def label(chosen: str, target: Target) -> str:
     """Ends the name of a build's folder, so that one floor's artifacts do not replace another's."""
-    return "" if chosen in ("", DEFAULT) else f"-glibc{chosen}"
+    usual = DEFAULT if target.name != HOST and target.glibcs else ""
+    if chosen == usual:
+        return ""
+    return f"-glibc{chosen}" if chosen else f"-glibc-{SYSTEM}"

@@ -13,7 +13,7 @@ from tfsmith.errors import Failure, unknown
 from tfsmith.settings.model import Edit, Settings
 from tfsmith.settings.target import Target
 from tfsmith.source.checkout import Checkout
-from tfsmith.toolchain import compiler
+from tfsmith.toolchain import compiler, definition
 from tfsmith.toolchain.compiler import Compiler
 from tfsmith.toolchain.dependency_levers import Dependencies, Program
 
@@ -72,7 +72,9 @@ def _compiler_objection(lever: Lever, settings: Settings, checkout: Checkout, we
         return "it is only for TensorFlow Lite on x86-64"
     if not any(checkout.find(name, pattern) for name, pattern in lever.compiler_fits.items()):
         return f"this release is not known to compile with Clang {lever.compiler}"
-    if not re.match(r"[567]\.", settings.bazel.version or checkout.bazel_version):
+    if settings.remote.executor and settings.remote.trust_workers:
+        return "remote.trust_workers sends no compiler"
+    if not definition.is_possible(settings, checkout):
         return "Bazel 8 and later have no --crosstool_top"
     if not any(Path("/usr/include/c++").glob("*/vector")):
         return "it needs the system's g++ for its headers"
@@ -90,9 +92,7 @@ def _bundle_objection(lever: Lever, settings: Settings) -> str:
 
 
 def _download_objection(settings: Settings) -> str:
-    if not settings.tools.download:
-        return "tools.download is false"
-    return "remote workers lack its tool" if settings.remote.executor else ""
+    return "" if settings.tools.download else "tools.download is false"
 
 
 def apply(settings: Settings, checkout: Checkout, found: Compiler | None, *, compiler_welcome: bool) -> Levers:

@@ -66,8 +66,10 @@ def _remote(remote: Remote) -> Iterator[Line]:
     if remote.cache:
         yield _line(f"--remote_cache={remote.cache}")
     yield _line(f"--remote_upload_local_results={str(remote.upload).lower()}")
-    if remote.executor:  # upstream's rc file pins every action to this machine
-        yield _line(f"--remote_executor={remote.executor}", "--spawn_strategy=remote,local")
+    if remote.executor:
+        # Generators and linkers stay here, since they use tools of this machine that no cache key holds.
+        strategies = ("--spawn_strategy=local", "--strategy=CppCompile=remote,local")
+        yield _line(f"--remote_executor={remote.executor}", *strategies)
     if remote.instance:
         yield _line(f"--remote_instance_name={remote.instance}")
     yield _line(*(f"--remote_default_exec_properties={pair}" for pair in remote.properties))

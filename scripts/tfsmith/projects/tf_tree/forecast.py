@@ -44,11 +44,14 @@ def estimate(build: Build, job_memory_gb: float, disk_gb: float) -> str:
     if not is_long(build):
         return ""
     costs = data.typed("costs", Costs)
-    jobs = build.settings.jobs or fitting_jobs(int(job_memory_gb * 2**30))
     hours = costs.cpu_hours.shared_headers if build.toolchain.levers.share_headers else costs.cpu_hours.plain
-    seconds = max(hours / jobs, costs.cpu_hours.critical_path) * 3600
+    if build.settings.remote.executor:  # Nobody says how large the farm is.
+        seconds, where = hours * 3600, "of the farm's CPU time"
+    else:
+        jobs = build.settings.jobs or fitting_jobs(int(job_memory_gb * 2**30))
+        seconds, where = max(hours / jobs, costs.cpu_hours.critical_path) * 3600, f"with {jobs} jobs"
     span = f"{duration(seconds)} to {duration(seconds * costs.slow_core)}"
-    text = f"With nothing cached, expect {span} with {jobs} jobs, and {disk_gb:.0f} GB of disk."
+    text = f"With nothing cached, expect {span} {where}, and {disk_gb:.0f} GB of disk."
     return f"{text} CUDA adds to both." if build.toolchain.cuda else text
 
 

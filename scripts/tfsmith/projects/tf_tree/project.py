@@ -24,7 +24,7 @@ from tfsmith.projects.tf_tree import flags, forecast, shadows
 from tfsmith.settings.model import Settings
 from tfsmith.settings.target import Target, unsupported
 from tfsmith.source.checkout import Checkout
-from tfsmith.toolchain import compiler, cpu, cpu_needs, crossing, glibc, levers, own_flags, python, sharing
+from tfsmith.toolchain import compiler, cpu, cpu_needs, crossing, farm, glibc, levers, own_flags, python, sharing
 from tfsmith.toolchain.compiler import Compiler
 from tfsmith.toolchain.cuda import choice
 from tfsmith.toolchain.python import Python
@@ -106,7 +106,8 @@ class TreeProject(Project):
         target = Target.named(settings.target)
         gpu = choice.choose(cuda, settings, checkout, lambda: self._compiler(settings, checkout))
         given = own_flags.flags(settings, target.arch, checkout.root)
-        own_flags.require_supported([*given, *checkout.expand(given)], with_cuda=bool(gpu))
+        given += list(checkout.expand(given))
+        own_flags.require_supported(given, with_cuda=bool(gpu))
         found = gpu.compiler if gpu else self._compiler(settings, checkout)
         cross = crossing.resolve(target, self._floor(settings), settings, checkout, found)
         fingerprint = compiler.fingerprint(found, all_headers=bool(settings.system_libs)) if found else ""
@@ -119,7 +120,10 @@ class TreeProject(Project):
         tuning = cpu_needs.without_upstream_sse(tuning, main, checkout, target)
         tools = {"compiler": str(main or "hermetic"), **(cross.tools if cross else {}), **(gpu.tools if gpu else {})}
         applied = levers.apply(settings, checkout, main, compiler_welcome=self.takes_lever_compiler)
-        return Toolchain(target, found, main, fingerprint, tuning, tools, cross=cross, cuda=gpu, levers=applied)
+        remote = farm.resolve(settings, checkout, found, fingerprint, given, cuda=bool(gpu))
+        return Toolchain(
+            target, found, main, fingerprint, tuning, tools, cross=cross, cuda=gpu, farm=remote, levers=applied
+        )
 
     def _compiler(self, settings: Settings, checkout: Checkout) -> Compiler | None:
         # In a cross build the setting is the target's, and this machine's compiler makes only the build's tools.
@@ -144,12 +148,13 @@ class TreeProject(Project):
         plain, toolchain = super().workspace(build, folder, lines, cache_keys), build.toolchain
         compiler_folder = [str(toolchain.compiler.cc.parent)] if toolchain.compiler else []
         first = [*flags.machine(build.settings), bazelrc.build(f"--explain={folder / forecast.STARTED_ACTIONS}")]
+        last = bazelrc.build(*(toolchain.farm.flags if toolchain.farm else ()), *cache_keys)
         return replace(
             plain,
             shadows=shadows.of(build, plain.shadows),
             env={**plain.env, "PATH": ":".join([SYSTEM_PATH, *compiler_folder, str(plain.tree / flags.HELPERS)])},
             rc_name=f"{build.cell(True)}.bazelrc",
-            rc=bazelrc.dumps([*first, *lines, bazelrc.build(*cache_keys), *flags.python(build)]),
+            rc=bazelrc.dumps([*first, *lines, last, *flags.python(build)]),
             action_starter=sharing.action_starter(folder) if toolchain.levers.share_headers else "",
         )
 

@@ -23,6 +23,7 @@ def of(build: Build, for_products: Shadows) -> Shadows:
         **build.toolchain.levers.shadows,
         **for_products,
         **(build.toolchain.cross.shadows if build.toolchain.cross else {}),
+        **(build.toolchain.farm.shadows if build.toolchain.farm else {}),
         **(build.toolchain.cuda.shadows if build.toolchain.cuda else {}),
     }
     return listing.with_archives(shadows, build.checkout)
