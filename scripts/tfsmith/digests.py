@@ -32,7 +32,8 @@ def of_entries(root: Path) -> dict[str, str]:
     for folder, folders, files in os.walk(root):
         prefix = os.path.relpath(folder, root)
         for name in files + folders:
-            if digest := of_entry(f"{folder}/{name}"):
+            digest = of_entry(f"{folder}/{name}")
+            if digest:
                 found[name if prefix == "." else f"{prefix}/{name}"] = digest
     return dict(sorted(found.items()))
 

@@ -27,7 +27,8 @@ def symbol_names(library: Path) -> bytes:
     from elftools.elf.elffile import ELFFile
 
     with library.open("rb") as file, suppress(ELFError):
-        if section := ELFFile(file).get_section_by_name(".dynstr"):
+        section = ELFFile(file).get_section_by_name(".dynstr")
+        if section:
             return bytes(section.data())
     raise Failure(f"{library.name} is not a Linux shared library")
 

@@ -68,7 +68,8 @@ def _made_here(area: str, folder: Path) -> list[Path]:
 def _published(out: Path) -> list[Path]:
     paths = []
     for found in (path for top in (out, out / REBUILT) for path in top.glob(f"*/*/*/{manifest.NAME}")):
-        if made := manifest.read(found.parent):
+        made = manifest.read(found.parent)
+        if made:
             paths += [found.parent / name for name in manifest.unchanged(found.parent, made)]
     return paths
 

@@ -34,7 +34,8 @@ def install_line(outcome: Outcome) -> str:
 
 def active_environment() -> Environment:
     own = sys.prefix if sys.prefix != sys.base_prefix else ""
-    if not (prefix := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or own):
+    prefix = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX") or own
+    if not prefix:
         raise BadInput("--install needs an active environment", "Activate a virtualenv or a conda environment.")
     python = Path(prefix, "bin/python")
     version = process.run([python, "-c", "import sys; print(*sys.version_info[:2], sep='.')"]).strip()

@@ -47,11 +47,13 @@ def run(query: Query, *, dry: bool) -> tuple[list[Op], dict[str, str]]:
 
 
 def _select(found: Sequence[Op]) -> list[str]:
-    if unnamed := [op.name for op in found if op.kind == "unnamed"]:
+    unnamed = [op.name for op in found if op.kind == "unnamed"]
+    if unnamed:
         raise BadInput(f"cannot name {', '.join(unnamed)}", "Pass libnd4j's operator names with --names FILE.")
     for op in found:
         if not nd4j.selectable(op):
             log.warning("%r (in %s) is no legal macro name, so no option selects it", op.name, finding.few(op.models))
-    if not (chosen := sorted({op.name for op in found if nd4j.selectable(op)})):
+    chosen = sorted({op.name for op in found if nd4j.selectable(op)})
+    if not chosen:
         log.warning("no operator is selected; libnd4j's build takes an empty list to mean all")
     return chosen

@@ -46,7 +46,8 @@ class BuildLog:
 
     def run(self, command: Command) -> int:
         with self.path.open("a", buffering=1, encoding="utf-8", errors="replace") as file:
-            (link := self.path.with_suffix(".link")).symlink_to(self.path.name)
+            link = self.path.with_suffix(".link")
+            link.symlink_to(self.path.name)
             link.replace(last())
             file.write(redact(f"$ {command}\n"))
             self.offset = file.tell()
@@ -72,12 +73,14 @@ class BuildLog:
         return f"{self.forecast(int(total.replace(',', '')) - int(done.replace(',', '')))}, {actions}"
 
     def _watch(self, line: str) -> None:
-        if progress := _PROGRESS.match(line):
+        progress = _PROGRESS.match(line)
+        if progress:
             minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
             text = "Reading the build files"
             if progress[1]:
                 text = f"{self._how_far(progress[1], progress[2])}  {_plain_action(progress[3])}"
-            if (queued := _ALL_QUEUED.search(line)) and int(queued[1]) > STALL_SECONDS:
+            queued = _ALL_QUEUED.search(line)
+            if queued and int(queued[1]) > STALL_SECONDS:
                 log.warning("actions have been queued for %s s and none runs: has the executor any workers?", queued[1])
             log.info("  %d:%02d  %s", minutes, seconds, text.strip()[:160], extra={"progress": True})
         elif summary := _SUMMARY.match(line):

@@ -23,7 +23,8 @@ def _digest(*values: object) -> str:
 
 
 def _write(path: str, content: bytes) -> None:
-    with open(partial := f"{path}.{os.getpid()}", "wb") as file:
+    partial = f"{path}.{os.getpid()}"
+    with open(partial, "wb") as file:
         file.write(content)
     os.replace(partial, path)
 

@@ -38,7 +38,8 @@ class Survey:
     def _file(self, path: str) -> File:
         if path not in self._files:
             self._files[path] = File(0 if _C_LIBRARY.fullmatch(path) else UNSEEN_BYTES)
-            if place := self._declared.get(path):
+            place = self._declared.get(path)
+            if place:
                 self._unread.append((path, place))
         return self._files[path]
 

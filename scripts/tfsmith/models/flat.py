@@ -11,7 +11,8 @@ def offset(table: Any, field: int) -> int:
 
 def vector(table: Any, field: int, item_size: int) -> range:
     """Gives the position of each item."""
-    if not (at := offset(table, field)):
+    at = offset(table, field)
+    if not at:
         return range(0)
     start = table.Vector(at)
     end = start + table.VectorLen(at) * item_size
@@ -30,4 +31,5 @@ def text(table: Any, field: int) -> str:
 
 
 def number(table: Any, field: int, flags: Any) -> int:
-    return int(table.Get(flags, table.Pos + at)) if (at := offset(table, field)) else 0
+    at = offset(table, field)
+    return int(table.Get(flags, table.Pos + at)) if at else 0

@@ -14,7 +14,8 @@ from tfsmith.models import nd4j
 def command(header: Path, includes: Sequence[Path], names: Sequence[str]) -> process.Command:
     if not header.is_file():
         raise BadInput(f"--header: {header} is not a file")
-    if missing := [folder for folder in includes if not folder.is_dir()]:
+    missing = [folder for folder in includes if not folder.is_dir()]
+    if missing:
         raise BadInput(f"--include: {missing[0]} is not a folder")
     try:
         compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]

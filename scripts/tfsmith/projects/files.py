@@ -69,7 +69,8 @@ def header_closure(names: Iterable[str], roots: Sequence[Path]) -> dict[str, Pat
         if name in seen or name.startswith(("/", "..")):
             continue
         seen.add(name)
-        if path := next((root / name for root in roots if (root / name).is_file()), None):
+        path = next((root / name for root in roots if (root / name).is_file()), None)
+        if path:
             found[name] = path
             for included in map(os.fsdecode, _INCLUDE.findall(path.read_bytes())):
                 pending += [included, str(Path(name).parent / included)]

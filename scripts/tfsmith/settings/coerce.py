@@ -135,7 +135,8 @@ def _normalise(value: object, shape: inspect.Type, base: Path) -> object:
         case inspect.BoolType():
             return _BOOLEANS.get(str(value).strip().lower(), value)
         case inspect.LiteralType():
-            if (word := str(value).strip().lower()) not in shape.values:
+            word = str(value).strip().lower()
+            if word not in shape.values:
                 raise ValueError(f"expected one of {', '.join(map(str, shape.values))}")
             return word
         case inspect.CustomType():
@@ -155,7 +156,8 @@ def _normalise(value: object, shape: inspect.Type, base: Path) -> object:
 def _require_plain(text: str) -> None:
     if len(text) > MAX_TEXT:
         raise ValueError(f"a value may hold at most {MAX_TEXT} characters")
-    if control := re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text.strip()):
+    control = re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text.strip())
+    if control:
         raise ValueError(f"contains the character {control[0]!r}")
     if re.search(rf"[=/?&]{re.escape(MASK)}(?!\*)", text):
         raise ValueError(f"{MASK} stands where tfsmith hid a value; put the value back")
@@ -187,7 +189,8 @@ def flatten(table: dict[str, Any], origin: str, prefix: str = "") -> dict[str, o
             entries = flatten(value, origin, f"{key}.")
         else:
             entries = {"cuda.version" if key == "cuda" else key: value}
-        if twice := flat.keys() & entries.keys():
+        twice = flat.keys() & entries.keys()
+        if twice:
             raise BadInput(f"{origin}: {twice.pop()} is set twice, in different spellings")
         flat |= entries
     return flat

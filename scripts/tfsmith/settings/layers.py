@@ -135,7 +135,8 @@ def _read(path: Path, origin: Origin) -> Layer:
         raise BadInput(f"{path}: not UTF-8 text", "Save it again as UTF-8.") from None
     except (OSError, ValueError, RecursionError) as error:
         raise BadInput(f"{path}: {error}") from None
-    if (version := _pop(table, "format", FORMAT)) != FORMAT:
+    version = _pop(table, "format", FORMAT)
+    if version != FORMAT:
         raise BadInput(f"{path}: format = {version!r}, but this tfsmith reads format {FORMAT}", "Upgrade tfsmith.")
     replace_lists = _pop(table, "replace_lists", False)
     if not isinstance(replace_lists, bool):

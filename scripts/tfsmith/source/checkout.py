@@ -28,7 +28,8 @@ class Checkout:
 
     @cached_property
     def bazel_version(self) -> str:
-        if not (found := self.find(".bazelversion", r"\A\s*(\d+\.\d+\.\d+\S*)")):
+        found = self.find(".bazelversion", r"\A\s*(\d+\.\d+\.\d+\S*)")
+        if not found:
             raise BadInput(f"{self.root}/.bazelversion names no Bazel version", "Set bazel.version.")
         return found[0]
 
@@ -131,7 +132,8 @@ class Checkout:
     @cached_property
     def system_libs(self) -> tuple[str, ...]:
         for folder in ("third_party", "third_party/xla/third_party"):
-            if lists := self.find(f"{folder}/systemlibs/syslibs_configure.bzl", r"^VALID_LIBS = \[([^\]]*)"):
+            lists = self.find(f"{folder}/systemlibs/syslibs_configure.bzl", r"^VALID_LIBS = \[([^\]]*)")
+            if lists:
                 return tuple(re.findall(r'"(\w+)"', lists[0]))
         return ()
 

@@ -42,7 +42,8 @@ def regenerate(tree: Path) -> None:
         with home.scratch() as scratch:
             if schema.suffix == ".proto":
                 # From a schema that only forwards to another, flatc would make an empty header.
-                if forward := re.search(r'^import public "(.+)";\s*\Z', schema.read_text(), re.MULTILINE):
+                forward = re.search(r'^import public "(.+)";\s*\Z', schema.read_text(), re.MULTILINE)
+                if forward:
                     schema = tree / forward[1]
                 process.run(["flatc", "--proto", "-I", ".", "-o", scratch, schema], cwd=tree)
                 schema = scratch / f"{schema.stem}.fbs"

@@ -33,7 +33,8 @@ def digests_of_changes(source: SourceSection) -> dict[str, str]:
     changes += [(patch.name, digests.of_file(patch)) for patch in source.patches]
     changes += [(f"edit of {edit.files}", digests.of_value(edit)) for edit in source.edits]
     if source.regenerate_flatbuffers:
-        changes.append((f"headers from {(flatc := flatbuffers.version())}", digests.of_value(flatc)))
+        flatc = flatbuffers.version()
+        changes.append((f"headers from {flatc}", digests.of_value(flatc)))
     return {f"{number}. {name}": digest for number, (name, digest) in enumerate(changes, 1)}
 
 
@@ -49,7 +50,8 @@ def download(name: str, sha256: str, settings: Settings) -> Path:
             return [first, *(f"{mirror.rstrip('/')}/{name.rpartition('/')[2]}" for mirror in mirrors)]
         if not (mirrors or name.startswith(DEBIAN_POOL)):
             raise BadInput(f"the archive {name} does not exist")
-        if not (found := mirrors or archive.debian_mirrors()):
+        found = mirrors or archive.debian_mirrors()
+        if not found:
             raise BadInput(
                 f"no mirror to get {name} from: this machine's apt names no Debian archive",
                 "Set source.mirrors to a Debian mirror's URL, or use --profile lite, which needs none.",

@@ -71,7 +71,8 @@ def sync(settings: Settings, recognise: Recognise, *, move: bool = False) -> Sou
 
 def source_time(source: Source, settings: Settings) -> int:
     """Says when the commit was made. Without one, it gives the date of the tree's licence file."""
-    if not (commit := source.provenance.commit):
+    commit = source.provenance.commit
+    if not commit:
         return max((int(path.stat().st_mtime) for path in source.checkout.root.glob("LICENSE")), default=0)
     url = str(settings.tools.bundle / "git") if settings.tools.bundle else prepare.git_url(settings.source)
     return home.remember(("commit time", commit), int, lambda: git.commit_time(commit, url, settings.source.path))
@@ -81,14 +82,16 @@ def _commit(url: str, ref: str, move: bool, offline: Path | None) -> str:
     if offline:
         commits = bundle.open_index(offline).commits
         by_ref = commits.get(redact(url)) or commits.get(without_user(url), {})  # release 0.1 hid only the user
-        if not (bundled := by_ref.get(ref)):
+        bundled = by_ref.get(ref)
+        if not bundled:
             raise bundle.lacks(offline, f"{ref} of {url}")
         return bundled
     pin = home.fact_file("commit", without_user(url), ref)
     commit = home.load(pin, str)
     if commit is None or move:
         log.info("Fetching %s from %s", ref, url)
-        home.save(pin, commit := git.fetch(url, ref))
+        commit = git.fetch(url, ref)
+        home.save(pin, commit)
     return commit
 
 

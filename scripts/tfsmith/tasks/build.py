@@ -157,7 +157,8 @@ def show_outcomes(call: Call, outcomes: Sequence["Outcome"]) -> int:
         for cpu in dict.fromkeys(outcome.manifest.cpu for outcome in outcomes if outcome.status != "failed"):
             if cpu.needs:
                 console.show(console.wrapped(f"Runs only on a CPU with {_some(cpu.needs)} (built for {cpu.target})."))
-        if lines := [install.install_line(outcome) for outcome in outcomes if install.requirements(outcome)]:
+        lines = [install.install_line(outcome) for outcome in outcomes if install.requirements(outcome)]
+        if lines:
             console.show("\n" + "\n".join(lines))
     return int(any(outcome.status == "failed" for outcome in outcomes))
 

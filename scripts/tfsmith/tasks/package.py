@@ -31,7 +31,8 @@ def package(
     from tfsmith.engine import preview
 
     sources = {"--wheel": wheel, "--build": build, "--spec": spec or None}
-    if len(given := [name for name, value in sources.items() if value is not None]) > 1:
+    given = [name for name, value in sources.items() if value is not None]
+    if len(given) > 1:
         raise BadInput(f"{' and '.join(given)} exclude each other")
     if variant and (wheel or spec):
         raise BadInput("--variant chooses among the builds in dist/, so it excludes --wheel and --spec")

@@ -47,7 +47,8 @@ def version_for(settings: Settings, checkout: Checkout) -> str:
 
 
 def find(wanted: str, tools: Tools) -> Bazel:
-    system = [bazel for name in (f"bazel-{wanted}", "bazel", "bazelisk") if (bazel := _probe(name, wanted, tools))]
+    probed = (_probe(name, wanted, tools) for name in (f"bazel-{wanted}", "bazel", "bazelisk"))
+    system = list(filter(None, probed))
     later = [b for b in system if b.major == numbers(wanted)[0] and numbers(b.version) >= numbers(wanted)]
     nearest = min(later, key=lambda bazel: numbers(bazel.version), default=None)
     if nearest is None or (nearest.version != wanted and tools.download):
@@ -108,7 +109,8 @@ def argv_of(program: Path) -> tuple[str, ...]:
 
 
 def _probe(name: str, wanted: str, tools: Tools) -> Bazel | None:
-    if not (program := shutil.which(name)):
+    program = shutil.which(name)
+    if not program:
         return None
     argv = argv_of(Path(program).absolute())
     env = {**_environment(wanted, tools.download), "PATH": os.environ["PATH"]}

@@ -65,7 +65,8 @@ def find(
     """`request` is auto, `gcc`, `clang-17` or a path. `families` and `majors` guide an open choice."""
     named = NAME.fullmatch(request.lower())
     if request != "auto" and not named:
-        if compiler := probe(os.path.expanduser(request)):  # noqa: PTH111
+        compiler = probe(os.path.expanduser(request))  # noqa: PTH111
+        if compiler:
             return compiler
         raise BadInput(f"compiler = {request!r} is not a working GCC or Clang", "Give auto, gcc, clang-18 or a path.")
     if named:
@@ -130,7 +131,8 @@ def install_clang(major: int, tools: Tools, *others: str) -> Compiler:
 
 
 def _installed(program: Path) -> Compiler:
-    if not (compiler := probe(str(program))):
+    compiler = probe(str(program))
+    if not compiler:
         raise Failure(f"{program} does not run", "Install a compiler with the system's package manager.")
     return compiler
 

@@ -25,9 +25,8 @@ def find(target: Target, settings: Settings, local: Compiler | None = None) -> C
     if found and found.family == "clang":
         found = replace(found, flags=(f"--target={target.triplet}",))
     fix = f"Install g++-{target.triplet}, or set compiler to the path of a cross compiler's gcc."
-    if found and not (machine := found.attempt("-dumpmachine").out.strip()).startswith(
-        target.triplet.partition("-")[0]
-    ):
+    machine = found.attempt("-dumpmachine").out.strip() if found else ""
+    if found and not machine.startswith(target.triplet.partition("-")[0]):
         raise BadInput(f"{found.cc} compiles for {machine}, not for {target.name}", fix)
     if not (found and found.library("libstdc++.so")):  # Clang takes it from the cross GCC
         raise Failure(f"no C++ compiler and library for {target.name} was found", fix)

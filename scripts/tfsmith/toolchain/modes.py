@@ -30,7 +30,8 @@ def lines(settings: Settings, checkout: Checkout, compiler: Compiler | None) -> 
         return [bazelrc.build(*_KEEP_SYMBOLS, _for_files(files, "-g", "-O0", _UNFORTIFIED))]
     if Target.named(settings.target).foreign:
         raise BadInput(f"mode = {settings.mode} cannot be built with target = {settings.target}")
-    if floor := glibc.floor(settings):
+    floor = glibc.floor(settings)
+    if floor:
         raise BadInput(f"mode = {settings.mode} cannot be built for glibc {floor}", f"Set glibc = {glibc.SYSTEM}.")
     sanitizer = sanitizers.find(settings.mode, compiler, settings.tools)
     return [

@@ -43,11 +43,13 @@ def find(flags: Sequence[str], settings: Settings, root: Path) -> NamedFiles:
     for_compiler = [flag for flag in flags if compiler_flags.OPTION.fullmatch(flag.partition("=")[0])]
     for option in dict.fromkeys(flag.partition("=")[0] for flag in for_compiler):
         words = compiler_flags.words(flags, option, root)
-        if found := {str(path): _digest(path, left_out, deep=deep) for path, deep in _paths(words, root)}:
+        found = {str(path): _digest(path, left_out, deep=deep) for path, deep in _paths(words, root)}
+        if found:
             named.digests |= found
             named.flags.append(_idle_flag(option, digests.of_value(list(found.values()))[:16]))
     for flag in (*flags, *settings.bazel.startup):
-        if repository := _REPOSITORY.fullmatch(flag):
+        repository = _REPOSITORY.fullmatch(flag)
+        if repository:
             folder = root / os.path.expanduser(repository[1].removeprefix("%workspace%/"))  # noqa: PTH111
             named.digests[str(folder)] = _digest(folder, left_out, deep=True)
         if repository or (flag not in for_compiler and _HOLDS_PATH.search(flag)):

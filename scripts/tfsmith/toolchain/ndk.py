@@ -30,7 +30,8 @@ class Ndk:
 
     def require_fit(self, checkout: Checkout, api: int) -> None:
         """Upstream's configure.py only warns about another release, and Bazel then fails in obscure ways."""
-        if (supported := checkout.ndk_releases) and self.major not in supported:
+        supported = checkout.ndk_releases
+        if supported and self.major not in supported:
             raise BadInput(
                 f"{self.root} is NDK r{self.major}, which TensorFlow {checkout.version} does not support",
                 f"It supports {', '.join(f'r{major}' for major in supported)}.",
@@ -43,18 +44,23 @@ class Ndk:
 
     def compiler(self, target: Target, api: int) -> Compiler:
         clang = self.root / "toolchains/llvm/prebuilt/linux-x86_64/bin/clang"
-        if not (found := probe(str(clang))):
+        found = probe(str(clang))
+        if not found:
             raise BadInput(f"{clang} does not run", _FIX, kind=_KIND)
         return replace(found, flags=(f"--target={target.triplet}{api}",))
 
 
 def find(android: Android) -> Ndk:
-    if not (named := android.ndk or os.environ.get("ANDROID_NDK_HOME")):
+    named = android.ndk or os.environ.get("ANDROID_NDK_HOME")
+    if not named:
         raise BadInput("an Android build needs the NDK, and none is named", _FIX, kind=_KIND)
     root = Path(named).resolve()
-    text = properties.read_text(errors="replace") if (properties := root / "source.properties").is_file() else ""
-    if not (revision := re.search(r"Pkg\.Revision *= *(\d+\.\S+)", text)):
+    properties = root / "source.properties"
+    text = properties.read_text(errors="replace") if properties.is_file() else ""
+    revision = re.search(r"Pkg\.Revision *= *(\d+\.\S+)", text)
+    if not revision:
         raise BadInput(f"{root} is no Android NDK: it has no source.properties with a revision", _FIX, kind=_KIND)
-    if bad := re.search(r'["\\]', str(root)):  # upstream pastes the path into Starlark
+    bad = re.search(r'["\\]', str(root))  # upstream pastes the path into Starlark
+    if bad:
         raise BadInput(f"Bazel cannot use an NDK under {root}: the path contains {bad[0]}", kind=_KIND)
     return Ndk(root, revision[1])

@@ -63,5 +63,6 @@ def _from_environment() -> Iterator[Line]:
             yield bazelrc.build(*(f"--{option}={flag}" for flag in shlex.split(os.environ.get(name, ""))))
         except ValueError as error:
             raise BadInput(f"{name}: {error}") from None
-    if epoch := os.environ.get("SOURCE_DATE_EPOCH"):
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    if epoch:
         yield bazelrc.build(f"--action_env=SOURCE_DATE_EPOCH={epoch}")

@@ -43,7 +43,8 @@ def folder_suffix(tools: Tools, request: str) -> str:
 
 def install(tools: Tools, request: str, supplier: str, work: Callable[[Files], Files]) -> None:
     """`work` installs the files that it is given, or chooses some if given none, and returns what it installed."""
-    if files := given(tools).get(request):
+    files = given(tools).get(request)
+    if files:
         work(files)
         return
     record = home.root() / FOLDER / f"{digests.of_value(request, host.ARCH, without_user(supplier))[:16]}.json"

@@ -52,7 +52,8 @@ def measure(sides: tuple[Side, Side], kind: str, host: Host, models: Mapping[str
         for index, name in enumerate(workloads):
             pairs = [(ours[index], theirs[index]) for ours, theirs in rounds]
             numbers = [(a, b) for a, b in pairs if isinstance(a, float) and isinstance(b, float)]
-            if errors := [(s, t) for pair in pairs for s, t in zip(sides, pair, strict=True) if isinstance(t, str)]:
+            errors = [(s, t) for pair in pairs for s, t in zip(sides, pair, strict=True) if isinstance(t, str)]
+            if errors:
                 results.failures.append(f"{name}: {errors[0][0].build.name} cannot run it: {errors[0][1]}")
                 continue
             ours, theirs = (side.folder / f"{index}.npz" for side in sides)

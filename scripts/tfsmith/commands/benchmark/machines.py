@@ -20,9 +20,11 @@ log = logging.getLogger(__name__)
 class Host:
     def __init__(self, request: Request) -> None:
         allowed = os.sched_getaffinity(0)
-        if missing := set(request.cpus) - allowed:  # taskset would make do with the rest
+        missing = set(request.cpus) - allowed  # taskset would make do with the rest
+        if missing:
             raise BadInput(f"--cpus: there is no CPU {min(missing)} to use here, only {sorted(allowed)}")
-        if max(request.threads) > (cores := len(request.cpus) or host.cores()):
+        cores = len(request.cpus) or host.cores()
+        if max(request.threads) > cores:
             log.warning("more threads than cores (%d): they spin while they wait, so this can be very slow", cores)
         cpu = host.cpu().get("model name", host.ARCH)
         self.facts = {"cpu": cpu, "cores": f"{host.cores()} cores", "system": platform.platform()}

@@ -79,10 +79,12 @@ class Program(Struct, frozen=True):
 
     def require_no_mistake(self, output: str) -> None:
         for pattern, message in self.mistakes.items():
-            if found := re.search(pattern, output):
+            found = re.search(pattern, output)
+            if found:
                 raise BadInput(f"{self.file}: {message.format(*map(str.strip, found.groups()))}")
         for pattern in self.errors:
-            if found := re.search(pattern, output):
+            found = re.search(pattern, output)
+            if found:
                 raise Failure(f"{self.file}: {found[0]}", output[: found.start()].strip()[-1000:])
 
     def timing(self, output: str, model: str, threads: int) -> Timing:

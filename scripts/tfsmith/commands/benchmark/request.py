@@ -81,6 +81,7 @@ def inputs(shapes: Sequence[str], files: Sequence[str] = (), flag: str = "--inpu
 
 
 def existing(flag: str, text: str) -> Path:
-    if not (path := Path(text).expanduser().absolute()).is_file():
+    path = Path(text).expanduser().absolute()
+    if not path.is_file():
         raise BadInput(f"{flag}: {text} is not a file")
     return path

@@ -63,7 +63,8 @@ def _describe_part(tree: Tree, part: str, version: str) -> None:
     )
     files.write(root / "DEBIAN/control", control)
     files.write(root / "DEBIAN/md5sums", "".join(f"{_md5(path)}  {path.relative_to(root)}\n" for path in contents))
-    if libraries := sorted(tree.at(part, tree.layout.lib).glob("*.so*")):
+    libraries = sorted(tree.at(part, tree.layout.lib).glob("*.so*"))
+    if libraries:
         files.write(root / "DEBIAN/triggers", "activate-noawait ldconfig\n")
         names = [path.name.partition(".so.") for path in libraries]
         lines = [f"{name} {major} {values['package']} (= {version})\n" for name, _, major in names if major.isdigit()]
@@ -77,7 +78,8 @@ def _md5(path: Path) -> str:
 
 
 def _libraries(tree: Tree, part: str) -> list[str]:
-    if not (binaries := elf.binaries(tree.folder / part)):
+    binaries = elf.binaries(tree.folder / part)
+    if not binaries:
         return []
     if tree.inputs.identity.glibc or tree.inputs.identity.arch != host.ARCH:
         return _from_symbol_versions(tree.folder / part)

@@ -110,7 +110,8 @@ def from_dist(settings: Settings, build: str | None, flagged: set[str], *, varia
     _require_one_build(found)
     for folder, made in found.items():
         _architecture(f"linux-{made.arch}" if made.target == HOST else made.target, folder)
-        if damaged := manifest.damaged(folder, made):
+        damaged = manifest.damaged(folder, made)
+        if damaged:
             raise BadInput(f"{folder / damaged[0]} is not as it was built", "Build it again.")
     products = {made.product: manifest.wheel(folder, made) if made.python else folder for folder, made in found.items()}
     python, identity = max(made.python for made in found.values()), _identify(list(found.values()), settings)
@@ -163,7 +164,8 @@ def from_wheel(wheel: Path, settings: Settings) -> Inputs:
     arch = _architecture(platform, wheel)
     # A copy of a wheel that we built is still that build.
     known = _manifests([wheel.parent, *settings.out.glob("*/*/*")]).values()
-    if ours := [made for made in known if digest in made.files.values()]:
+    ours = [made for made in known if digest in made.files.values()]
+    if ours:
         identity = _identify(ours, settings)
     else:
         try:

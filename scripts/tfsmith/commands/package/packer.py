@@ -39,7 +39,8 @@ FORMATS: dict[str, Format] = {"rpm": rpm, "deb": deb, "tar": tar}
 def require(name: str) -> None:
     if name not in FORMATS:
         raise unknown("format", name, FORMATS, "--format")
-    if missing := [program for program in ("strip", *FORMATS[name].PROGRAMS) if not shutil.which(program)]:
+    missing = [program for program in ("strip", *FORMATS[name].PROGRAMS) if not shutil.which(program)]
+    if missing:
         raise Failure(f"{' and '.join(missing)} not found", "docs/packaging.md lists the system packages to install.")
 
 

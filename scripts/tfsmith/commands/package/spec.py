@@ -32,7 +32,8 @@ def write(loaded: Loaded, tuned: bool) -> Path:
     if settings.selective.models and "tflite" in settings.products:
         fix = "Build the library and pack it with --format, or pass --set selective.models=[]."
         raise BadInput("selective.models is set, and a spec file holds no models", fix)
-    if not (parts := inputs.parts_of(settings.products)):
+    parts = inputs.parts_of(settings.products)
+    if not parts:
         raise BadInput(f"no package holds {', '.join(settings.products)}")
     # `auto` would describe whichever machine happens to build it.
     cpu = "portable" if settings.cpu == "auto" else settings.cpu

@@ -22,7 +22,8 @@ def tests(root: Path, edited: Sequence[Path]) -> list[str]:
     checkout, folders = Checkout(root), {folder for path in edited for folder in path.parents}
     packages = {folder: _test_sources(checkout, folder) for folder in folders}
     found = {path: _tests_for(checkout, path, packages) for path in edited}
-    if lonely := [str(path) for path in edited if not found[path]]:
+    lonely = [str(path) for path in edited if not found[path]]
+    if lonely:
         more = f" and {len(lonely) - _SHOWN} more" if len(lonely) > _SHOWN else ""
         cause = f"no test is near {', '.join(lonely[:_SHOWN])}{more}"
         if len(lonely) == len(edited):
@@ -39,7 +40,8 @@ def _tests_for(checkout: Checkout, path: Path, packages: Mapping[Path, _TestSour
         sources = packages[package]
         namesakes = [label for label, file in sources if file == path or file.stem == f"{path.stem}_test"]
         includers = (label for label, file in sources if f'"{path}"' in checkout.text(str(file)))
-        if labels := namesakes or (list(includers) if path.suffix == ".h" else []):
+        labels = namesakes or (list(includers) if path.suffix == ".h" else [])
+        if labels:
             return labels
     return []
 

@@ -74,7 +74,8 @@ class CudaChecks:
         newest = capabilities.with_ptx(self.targets)
         wanted[f"{newest} as PTX"] = Image("compute", newest.number)
         counts = {name: sum(image in bundle for bundle in bundles) for name, image in wanted.items()}
-        if lacking := [name for name, count in counts.items() if not count]:
+        lacking = [name for name, count in counts.items() if not count]
+        if lacking:
             raise Failure(f"none of its {len(bundles)} GPU modules has code for capability {', '.join(lacking)}")
         return f"of {len(bundles)} GPU modules, " + ", ".join(f"{count} for {name}" for name, count in counts.items())
 
@@ -133,7 +134,8 @@ class CudaChecks:
         if not present:
             raise NotRunnable(f"no NVIDIA GPU was found ({why_not})")
         obstacles = fitness.obstacles(present[0], self.cuda.version, self.targets) if self.targets else ()
-        if causes := [obstacle.cause for obstacle in obstacles]:
+        causes = [obstacle.cause for obstacle in obstacles]
+        if causes:
             raise NotRunnable("; ".join(causes))
         expect(self._run("on_gpu.py", self._local_folders()), SQUARE + _WINDOW_SUMS + _DOUBLED + _COMPILED)
         return str(present[0])

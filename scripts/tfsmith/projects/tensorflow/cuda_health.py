@@ -20,7 +20,8 @@ _KERNEL = "#include <cmath>\n__global__ void twice(float* x) { x[threadIdx.x] *=
 
 
 def problems(build: Build) -> Iterator[Problem]:
-    if not (cuda := build.toolchain.cuda):
+    cuda = build.toolchain.cuda
+    if not cuda:
         return
     yield from _machine(cuda)
     yield from _untested(cuda, Rules(build.checkout))
@@ -31,7 +32,8 @@ def problems(build: Build) -> Iterator[Problem]:
 
 def _machine(cuda: Cuda) -> Iterator[Problem]:
     """These are only warnings: the build itself needs no GPU, and may be meant for another machine."""
-    if cause := gpus.trouble():
+    cause = gpus.trouble()
+    if cause:
         yield Problem("warning", fitness.KIND, cause, "Until that is repaired, the wheel cannot be checked on a GPU.")
     for gpu in dict.fromkeys(gpus.present()):
         for obstacle in fitness.obstacles(gpu, cuda.version, cuda.capabilities):

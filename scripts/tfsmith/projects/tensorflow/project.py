@@ -104,5 +104,6 @@ def _own_lines(build: Build) -> Iterator[Line]:
         # The rule declares its output under this very name, and setuptools writes the normalised one.
         yield bazelrc.build(f"--repo_env=WHEEL_NAME={re.sub(r'[-_.]+', '_', build.settings.wheel.name).lower()}")
     # Another suffix, such as a fork's, is no valid version, and setuptools says so only in the last action.
-    if checkout.wheel_rule and (tag := re.fullmatch(rf"v{re.escape(checkout.version)}(-rc\d+)?", ref)):
+    tag = re.fullmatch(rf"v{re.escape(checkout.version)}(-rc\d+)?", ref)
+    if checkout.wheel_rule and tag:
         yield bazelrc.build("--repo_env=ML_WHEEL_TYPE=release", f"--repo_env=ML_WHEEL_VERSION_SUFFIX={tag[1] or ''}")

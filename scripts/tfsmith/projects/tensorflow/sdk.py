@@ -109,14 +109,16 @@ def from_wheel(wheel: Path, version: str, roots: Sequence[Path], folder: Path) -
     with home.scratch() as scratch:
         package = wheels.unpack(wheel, scratch) / "tensorflow"
         libraries = {name: package / _soname(name, version) for name in (CC, FRAMEWORK)}
-        if lacking := [path.name for path in libraries.values() if not path.is_file()]:
+        lacking = [path.name for path in libraries.values() if not path.is_file()]
+        if lacking:
             raise Failure(f"{wheel.name} has no {' and no '.join(lacking)}", "Build the SDK from source: inv build-cc")
         _libraries(libraries, scratch, version, folder)
         external = [package / "include/external" / root for root in listing.include_roots]
         _headers([package / "include"], [*external, *roots], folder)
         licences = [*scratch.glob("*.dist-info/**/LICENSE"), *package.glob("include/LICENSE")][:1]
         _describe([*licences, *package.glob("THIRD_PARTY_NOTICES.txt")], version, folder)
-    if not roots and (lacking := [name for name in listing.headers if not (folder / "include" / name).is_file()]):
+    lacking = [name for name in listing.headers if not (folder / "include" / name).is_file()]
+    if lacking and not roots:
         fix = "To fill them in, pass this release's source with --source or --ref."
         log.warning("the wheel lacks these public headers:\n  %s\n%s", "\n  ".join(lacking), fix)
 

@@ -81,7 +81,8 @@ def first_fitting(capabilities: Sequence[Capability], candidates: Sequence[str],
     def fitting(cudas: Iterable[str]) -> list[str]:
         return [cuda for cuda in cudas if all(each.fits(cuda) for each in capabilities)]
 
-    if found := fitting(candidates):
+    found = fitting(candidates)
+    if found:
         return found[0]
     limits = "; ".join(
         f"capability {each} needs CUDA {each.needs.first} {f'to {each.needs.last}' if each.needs.last else 'or later'}"

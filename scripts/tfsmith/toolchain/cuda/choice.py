@@ -35,7 +35,8 @@ class Cuda:
 def announce(settings: Settings) -> None:
     """Says what `auto` stands for. It needs no checkout, so that it can come first."""
     found, why_none = gpus.survey()
-    if named := capabilities.parse(settings.cuda.capabilities):
+    named = capabilities.parse(settings.cuda.capabilities)
+    if named:
         log.info("Building with CUDA for capability %s, as cuda.capabilities asks", ", ".join(map(str, named)))
     elif found:
         log.info("Building with CUDA for %s", ", ".join(dict.fromkeys(map(str, found))))
@@ -46,7 +47,8 @@ def announce(settings: Settings) -> None:
 
 def _require_no_gpu() -> None:
     """Hours later, a CPU wheel would be a bad way to learn that the driver is broken."""
-    if cause := gpus.trouble():
+    cause = gpus.trouble()
+    if cause:
         fix = (
             "Repair the driver: after an update, that takes a reboot. "
             "Or set cuda.capabilities to build for the GPU regardless, or pass --cuda none for the CPU."
@@ -68,7 +70,8 @@ def choose(request: str, settings: Settings, checkout: Checkout, usual: compiler
     if settings.cuda.tensorrt and (rules.hermetic or "TF_NEED_TENSORRT" not in checkout.text("configure.py")):
         cause = f"cuda.tensorrt: TensorFlow {checkout.version} no longer supports TensorRT"
         raise BadInput(cause, "Unset it, or build 2.17 or earlier.", kind=local.KIND)
-    if absent := [path for path in settings.cuda.paths if not path.is_dir()]:
+    absent = [path for path in settings.cuda.paths if not path.is_dir()]
+    if absent:
         raise BadInput(f"cuda.paths: {absent[0]} is not a folder", kind=local.KIND)
     libraries = (hermetic if rules.hermetic else local).select(request.removeprefix("auto"), needed, settings, rules)
     targets = needed or _upstreams(libraries.version, rules)
@@ -131,7 +134,8 @@ def _needed(settings: Settings, rules: Rules) -> tuple[Capability, ...]:
 
 def _upstreams(cuda: str, rules: Rules) -> tuple[Capability, ...]:
     listed = rules.capabilities(cuda)
-    if not (usable := tuple(each for each in listed if each.fits(cuda))):
+    usable = tuple(each for each in listed if each.fits(cuda))
+    if not usable:
         cause = f"CUDA {cuda} compiles for none of this checkout's capabilities, {', '.join(map(str, listed))}"
         raise BadInput(cause, "Set cuda.capabilities.", kind=capabilities.KIND)
     return usable

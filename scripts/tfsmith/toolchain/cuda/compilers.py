@@ -107,7 +107,8 @@ def _require_clang(major: int, host: Compiler | None, beyond: Sequence[Capabilit
     if not major:
         cause = f"cuda.compiler = clang needs a Clang, but the compiler is {host or 'hermetic'}"
         raise BadInput(cause, "Set cuda.compiler = nvcc, or compiler = auto.", kind=MIXUP)
-    if (needed := max((each.needs.clang for each in beyond), default=0)) > major:
+    needed = max((each.needs.clang for each in beyond), default=0)
+    if needed > major:
         raise BadInput(
             f"Clang {major} cannot compile for capability {', '.join(map(str, beyond))}",
             f"Set cuda.compiler = nvcc, or compiler = clang-{needed}.",
@@ -125,7 +126,8 @@ def _nvcc_with_gcc(host: Compiler, toolkit: Toolkit | None, rules: Rules) -> lis
         )
     if not rules.hermetic:
         return []
-    if (rule := rules.text("cuda_configure.bzl")) and '"CUDA_NVCC"' not in rule:
+    rule = rules.text("cuda_configure.bzl")
+    if rule and '"CUDA_NVCC"' not in rule:
         cause = f"TensorFlow {rules.checkout.version} builds with CUDA only under Clang, not {host}"
         raise BadInput(cause, "Set compiler = auto. Clang can still leave the kernels to nvcc.", kind=MIXUP)
     return ["--repo_env=CUDA_NVCC=1", "--@local_config_cuda//:cuda_compiler=nvcc"]

@@ -20,13 +20,15 @@ class Obstacle(NamedTuple):
 def obstacles(gpu: Gpu, cuda: str, targets: Sequence[Capability]) -> Iterator[Obstacle]:
     """Lists what keeps kernels of that CUDA, made for `targets`, from running on the GPU."""
     major = cuda.partition(".")[0]
-    if needed := _missing_driver(gpu, f"{major}.0"):
+    needed = _missing_driver(gpu, f"{major}.0")
+    if needed:
         cause = f"NVIDIA driver {gpu.driver} cannot run CUDA {cuda}, which needs {needed} or later"
         yield Obstacle(KIND, cause, "Update the driver, or pass an older --cuda.")
     if not gpu.capability:
         return
     own, add_it = Capability.parse(gpu.capability), f"add {gpu.capability} to cuda.capabilities"
-    if needed := _missing_driver(gpu, own.needs.first):
+    needed = _missing_driver(gpu, own.needs.first)
+    if needed:
         cause = f"NVIDIA driver {gpu.driver} is too old for {gpu}, which needs {needed} or later"
         yield Obstacle(KIND, cause, "Update the driver.")
     if not capabilities.run_on(targets, own):

@@ -90,7 +90,8 @@ def _on_offer(product: str, default: str, rules: Rules) -> list[str]:
 def _matching(product: str, wanted: str, default: str, rules: Rules) -> list[str]:
     """Lists the best first."""
     on_offer = _on_offer(product, default, rules)
-    if found := [version for version in on_offer if versions.matches(version, wanted)]:
+    found = [version for version in on_offer if versions.matches(version, wanted)]
+    if found:
         return versions.by_preference(found, wanted if wanted in found else default)
     if not rules.downloads(product) and len(versions.key(wanted)) > 2:
         return [wanted]  # the table is out of our sight, and may be newer than we are
@@ -108,7 +109,8 @@ def _cudnn(cuda: str, wanted: str, default: str, rules: Rules) -> str:
     def suitable(candidates: list[str]) -> list[str]:
         return [version for version in candidates if versions.key(version) >= versions.key(oldest)]
 
-    if found := suitable(_matching("CUDNN", wanted, default if suitable([default]) and default else good, rules)):
+    found = suitable(_matching("CUDNN", wanted, default if suitable([default]) and default else good, rules))
+    if found:
         return found[0]
     others = ", ".join(suitable(_on_offer("CUDNN", default, rules)))
     raise BadInput(

@@ -20,7 +20,8 @@ def select(wanted: str, needed: Sequence[Capability], settings: Settings, rules:
     parts = find_parts(chosen, settings, rules)
     apart = {name: part for name, part in parts.items() if part.version}
     fingerprint = chosen.fingerprint(parts.values())
-    if bad := [str(p) for p in (chosen.root, *(part.prefix for part in parts.values())) if set(str(p)) & set(", \"'")]:
+    bad = [str(p) for p in (chosen.root, *(part.prefix for part in parts.values())) if set(str(p)) & set(", \"'")]
+    if bad:
         cause = f"TensorFlow's CUDA rules cannot take the path {bad[0]}"
         raise BadInput(cause, "Move it to one without spaces, commas or quotes.", kind=KIND)
     prefixes = dict.fromkeys([chosen.root, *(part.prefix for part in parts.values() if not part.version)])
@@ -54,7 +55,8 @@ def choose_toolkit(wanted: str, needed: Sequence[Capability], settings: Settings
     if not rules.hermetic:  # Upstream's own search does not look under targets/.
         installed = [each for each in installed if (each.root / "include/cuda.h").is_file()]
     on_offer = versions.by_preference((each.version for each in installed), rules.tested)
-    if not (candidates := [version for version in on_offer if versions.matches(version, wanted)]):
+    candidates = [version for version in on_offer if versions.matches(version, wanted)]
+    if not candidates:
         if rules.hermetic:
             cause = f"cuda.paths holds no CUDA {wanted} (only {', '.join(map(str, installed))})"
             raise BadInput(cause, "Add its folder, or unset cuda.paths for Bazel to download it.", kind=KIND)
@@ -88,7 +90,8 @@ def find_parts(chosen: Toolkit | None, settings: Settings, rules: Rules) -> dict
             system = map(Path, table.search["prefixes"])
             prefixes = [*named, chosen.root, *system] if spec.macros else [chosen.root, *named]
         version = settings.cuda.cudnn if name == "cuDNN" else ""
-        if part := next(toolkit.parts(name, prefixes, version), None):
+        part = next(toolkit.parts(name, prefixes, version), None)
+        if part:
             found[name] = part
         elif _is_required(name, version, rules):
             others = ", ".join(part.version for part in toolkit.parts(name, prefixes))

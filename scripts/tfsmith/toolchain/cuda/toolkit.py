@@ -81,7 +81,8 @@ def installed(paths: Sequence[Path]) -> list[Toolkit]:
 
 def _usual_roots() -> Iterator[Path]:
     yield from (Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name))
-    if nvcc := shutil.which("nvcc"):
+    nvcc = shutil.which("nvcc")
+    if nvcc:
         yield Path(nvcc).resolve().parent.parent
     yield from _glob(Path("/"), cuda_catalogue().search["toolkits"])
 

@@ -25,7 +25,8 @@ def select(settings: Settings, checkout: Checkout, made_of: tuple[str, ...], no_
     files = finding.find([str(path) for path in settings.selective.models], ".tflite")
     ops = reading.read(files, "tflite")
     runnable = {name: path for name, path in files.items() if reading.is_tflite(path)}
-    if odd := [finding.printable(path) for path in runnable.values() if finding.printable(path) != str(path)]:
+    odd = [finding.printable(path) for path in runnable.values() if finding.printable(path) != str(path)]
+    if odd:
         raise BadInput(f"the name of {odd[0]} is not UTF-8, so no manifest can hold it", "Rename it.")
     if not ops:
         raise BadInput(f"there is no operator in {', '.join(files)}")
@@ -34,7 +35,8 @@ def select(settings: Settings, checkout: Checkout, made_of: tuple[str, ...], no_
     own = [op for op in ops if op.kind == "custom" and _is_defined(op, texts)]
     delegated = [op for op in ops if lite.is_delegated(op, settings.selective.delegated_ops)]
     upstreams = [op for op in ops if op not in own and op not in delegated]
-    if problems := list(_problems(upstreams, runnable, checkout, no_flex)):
+    problems = list(_problems(upstreams, runnable, checkout, no_flex))
+    if problems:
         causes, fixes = zip(*problems, strict=True)
         kind = "flex-ops" if any("Flex delegate" in cause for cause in causes) else "missing-op"
         raise BadInput("\n".join(causes), "\n".join(dict.fromkeys("\n".join(fixes).splitlines())), kind=kind)
@@ -87,7 +89,8 @@ def _problems(
         elif versions := known.get((op.name, op.kind)):
             listed = any(name not in runnable for name in op.models)  # which stands for version 1
             stated = op.versions[1:] if listed else op.versions
-            if unknown := [version for version in stated if version not in versions]:
+            unknown = [version for version in stated if version not in versions]
+            if unknown:
                 yield (
                     f"{which} has version {unknown[-1]}, and {release} has {versions[0]} to {versions[-1]}",
                     "Choose another --ref.",
