@@ -1,5 +1,6 @@
 """Each hazard of a shared header, with a real Clang: the program is the one that the plain command makes."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tfsmith.headers import GUIDE, JOURNAL
+from tfsmith.headers import GUIDE, JOURNAL, room
 from tfsmith.settings import layers
 from tfsmith.toolchain import compiler, sharing
 
@@ -80,7 +81,28 @@ def test_two_compiles_share_one_precompiled_header(project):
     project.write(own_h="#include <stdio.h>\n#include <limits.h>\ninline int own() { return 4; }\n")
     assert project.result(include("shared.h"), "scaled(3)") == (3, "served")
     assert project.result(include("own.h", "shared.h"), "scaled(own())", "-DUNREAD") == (4, "served")
-    assert len(list(project.folder.glob("store/*.pch"))) == 1
+    assert len(list(project.folder.glob("store/*/pch"))) == 1
+
+
+def test_unused_headers_make_room_and_are_made_again_with_the_same_result(project, monkeypatch):
+    project.write(more_h='#include "shared.h"\ninline int more() { return scaled(6); }\n')
+    project.guide("shared.h", "more.h")
+    store = project.folder / "store"
+    assert project.result(include("more.h"), "more()", "-O2") == (6, "served")
+    first, old = (project.folder / "main.o").read_bytes(), set(store.rglob("pch"))
+    assert project.result(include("more.h"), "more()") == (6, "served")
+    in_use = set(store.rglob("pch")) - old
+    assert (len(old), len(in_use)) == (2, 2)
+
+    os.utime(min(old, key=lambda path: len(path.parts)), (0, 0))
+    room.make_room(str(store))
+    assert set(store.rglob("pch")) == old | in_use
+    monkeypatch.setattr(room, "MOST_BYTES", 1)
+    room.make_room(str(store))
+    assert set(store.rglob("pch")) == in_use
+
+    assert project.result(include("more.h"), "more()", "-O2") == (6, "served")
+    assert (project.folder / "main.o").read_bytes() == first
 
 
 def test_a_macro_keeps_its_effect_wherever_it_is_set(project):
@@ -180,7 +202,7 @@ def test_a_layer_that_does_not_compile_alone_is_left_out(project):
     assert "1 of 2 layers" in project.outcome()
 
 
-@pytest.mark.parametrize("damaged", ["*.pch", "*.layers", GUIDE])
+@pytest.mark.parametrize("damaged", ["*/pch", "*.layers", GUIDE])
 def test_a_damaged_store_fails_no_compile(project, damaged):
     assert project.result(include("shared.h"), "scaled(2)") == (2, "served")
     next(project.folder.glob(f"store/{damaged}")).write_text("damaged")

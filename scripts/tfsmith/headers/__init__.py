@@ -4,4 +4,4 @@ Before a build, `survey` and `grouping` find the headers that many sources share
 C++ compile, so it and its modules import only the quickest parts of the standard library.
 """
 
-GUIDE, JOURNAL = "guide", "journal"  # files of the store
+GUIDE, JOURNAL, PRECOMPILED = "guide", "journal", "pch"  # files of the store

@@ -1,6 +1,6 @@
 """Precompiled headers, each on top of the one before, made by the first compile that needs them."""
 
-# ruff: noqa: PTH105, PTH110, PTH123 - pathlib is slow to import, and this runs for every compile
+# ruff: noqa: PTH - pathlib is slow to import, and this runs for every compile
 
 import fcntl
 import hashlib
@@ -8,8 +8,10 @@ import marshal
 import os
 import re
 
+from tfsmith.headers import PRECOMPILED
 from tfsmith.headers.command import Compile
 from tfsmith.headers.preprocessed import Identity, Inclusion, Preprocessed
+from tfsmith.headers.room import make_room
 
 # Clang misreads a chain of more than five files, so deeper layers are parsed again on top of the third.
 LONGEST_CHAIN = 4
@@ -69,22 +71,29 @@ class Store:
 
     def precompiled(self, layers: list[Layer]) -> str:
         """The file that holds these layers; empty if they do not compile. Whoever needs it next waits for it."""
-        path = f"{self.folder}/{layers[-1][0]}"
-        if not os.path.exists(f"{path}.pch"):
-            with open(f"{path}.h", "rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (os.path.exists(f"{path}.pch") or os.path.exists(f"{path}.failed") or self._make(path, layers)):
-                    _write(f"{path}.failed", b"")
-        return f"{path}.pch" if os.path.exists(f"{path}.pch") else ""
-
-    def _make(self, path: str, layers: list[Layer]) -> bool:
         below = layers[: min(len(layers), LONGEST_CHAIN) - 1]
         parent = self.precompiled(below) if below else ""
         if below and not parent:
-            return False
-        includes = "".join(f'#include "{self.folder}/{layer[0]}.h"\n' for layer in layers[len(below) :])
-        _write(f"{path}.hh", includes.encode())
-        return self.compile.precompile(f"{path}.hh", f"{path}.pch", parent)
+            return ""
+        # It lies inside its parent's folder, so that it cannot outlive the file that it was made on.
+        folder = f"{os.path.dirname(parent) or self.folder}/{layers[-1][0]}"
+        path, failed = f"{folder}/{PRECOMPILED}", f"{folder}/failed"
+        if not os.path.exists(path):
+            with open(f"{self.folder}/{layers[-1][0]}.h", "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                is_settled = os.path.exists(path) or os.path.exists(failed)
+                if not is_settled and not self._make(folder, layers[len(below) :], parent):
+                    _write(failed, b"")
+        if not os.path.exists(path):
+            return ""
+        os.utime(path)
+        return path
+
+    def _make(self, folder: str, layers: list[Layer], parent: str) -> bool:
+        make_room(self.folder)
+        os.makedirs(folder, exist_ok=True)
+        _write(f"{folder}/list", "".join(f'#include "{self.folder}/{layer[0]}.h"\n' for layer in layers).encode())
+        return self.compile.precompile(f"{folder}/list", f"{folder}/{PRECOMPILED}", parent)
 
 
 def replaced(source: Preprocessed, layers: list[Layer], limit: int) -> list[Inclusion] | None:
