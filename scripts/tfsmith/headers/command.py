@@ -76,7 +76,7 @@ class Compile:
     def _run(self, *arguments: str, stdin: bytes = b"") -> bytes | None:
         """Returns the compiler's output, or None if it fails. The command that then runs shows the errors."""
         argv = [self.driver, *self.code, *arguments, "-Qunused-arguments", "-fno-crash-diagnostics"]
-        with open(os.memfd_create("in"), "w+b") as given, open(os.memfd_create("out"), "w+b") as printed:  # noqa: PTH123
+        with open(os.memfd_create("in"), "w+b") as given, open(os.memfd_create("out"), "w+b") as printed:
             given.write(stdin)
             given.seek(0)
             streams = [

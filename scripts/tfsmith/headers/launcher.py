@@ -1,7 +1,5 @@
 """Runs one compile with precompiled headers where that gives the same program, and else as Bazel gave it."""
 
-# ruff: noqa: PTH123 - pathlib is slow to import, and this runs for every compile
-
 import gc
 import marshal
 import os

@@ -1,7 +1,5 @@
 """Precompiled headers, each on top of the one before, made by the first compile that needs them."""
 
-# ruff: noqa: PTH - pathlib is slow to import, and this runs for every compile
-
 import fcntl
 import hashlib
 import marshal

@@ -1,7 +1,5 @@
 """Keeps the precompiled headers of a long build from filling the disk. One that is needed again is made again."""
 
-# ruff: noqa: PTH - pathlib is slow to import
-
 import os
 import time
 from contextlib import suppress
