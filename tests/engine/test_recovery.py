@@ -1,19 +1,22 @@
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from tests.engine.cells import artifact, calls, cell
+from tfsmith import data
 from tfsmith.commands.build import diagnose
 from tfsmith.engine import recovery
 from tfsmith.engine.buildlog import BuildLog
 from tfsmith.errors import Failure
+from tfsmith.toolchain.levers import Lever
 
 KILLED = "echo 'gcc: fatal error: Killed signal terminated program cc1plus'; exit 1"
 
 
-def run(user, bazel, **options):
-    planned = cell(user, artifact(user, "a"), bazel=bazel, **options)
+def run(user, bazel, fallbacks=None, **options):
+    planned = replace(cell(user, artifact(user, "a"), bazel=bazel, **options), fallbacks=fallbacks or {})
     planned.workspace.tree.mkdir(parents=True, exist_ok=True)
     recovery.run_bazel(planned, planned.commands(planned.artifacts)[0], BuildLog("test"), diagnose)
 
@@ -51,6 +54,14 @@ def test_a_cache_that_is_down_is_dropped_once(in_process):
 def test_a_crash_is_tried_again_without_our_install_folder(in_process):
     run(in_process, "[ $CALL != 1 ] || exit 37", starter="#!/bin/sh")
     assert ["--install_base=" in call for call in calls(in_process)] == [True, False]
+
+
+@pytest.mark.parametrize(("source", "tries"), [("external/XNNPACK/grouped/neon_0.c", 2), ("src/operator-run.c", 1)])
+def test_only_a_compile_that_a_lever_changed_is_tried_once_without_it(in_process, source, tries):
+    fallback = data.typed("levers", dict[str, Lever])["xnnpack-groups"].fallback
+    with pytest.raises(Failure, match="Bazel failed"):
+        run(in_process, f"echo 'ERROR: BUILD:4:6: Compiling {source} failed: (Exit 1)'; exit 1", {"it": fallback})
+    assert [fallback.flag in call for call in calls(in_process)] == [False, True][:tries]
 
 
 def test_an_interrupted_bazel_interrupts_us(in_process):

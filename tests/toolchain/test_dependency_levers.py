@@ -69,6 +69,7 @@ def test_dependencies_are_changed_only_where_that_keeps_their_meaning(user, tmp_
 
     assert bazel("run", "@XNNPACK//:sum") == "255"
     assert "CppCompile: 7" in bazel("aquery", "--output=summary", "@XNNPACK//:sum"), "three of nine share a file"
+    assert "CppCompile: 9" in bazel("aquery", "--define=tfsmith_groups=off", "--output=summary", "@XNNPACK//:sum")
     assert "flatc version 23.5.26" in bazel("run", "@flatbuffers//:flatc", "--", "--version")
 
     replace_in(tree / BASE, "REVISION 26", "REVISION 260")

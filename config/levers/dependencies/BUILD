@@ -1,0 +1,5 @@
+config_setting(
+    name = "ungrouped",
+    define_values = {"tfsmith_groups": "off"},
+    visibility = ["//visibility:public"],
+)

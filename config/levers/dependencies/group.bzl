@@ -14,6 +14,10 @@ def kinds(ctx):
     # A macro, or any name at file level but that of a kernel, could change or clash with the next source.
     for path in _search(ctx, "--files-with-matches", "^(?!void |extern )[A-Za-z_]|^\\s*#\\s*(define|undef|pragma)"):
         found[path] = _ALONE
+
+    # These wrappers do not read their own declaration, and some contradict it.
+    for path in _search(ctx, "--files-with-matches", 'include "kai/'):
+        found[path] = _ALONE
     return found
 
 def _search(ctx, option, pattern):
@@ -23,7 +27,9 @@ def _search(ctx, option, pattern):
     return result.stdout.splitlines()
 
 def grouped(name, srcs, kinds, size = 64):
-    """Returns sources that stand for `srcs`, each the concatenation of up to `size` of them."""
+    """Returns what stands for `srcs`: files that each join up to `size` of them, unless the build has fallen back."""
+    if not srcs:
+        return []  # A C++ rule refuses an empty filegroup.
     by_kind = {}
     for source in srcs:
         by_kind.setdefault(kinds.get(source, ""), []).append(source)
@@ -37,4 +43,6 @@ def grouped(name, srcs, kinds, size = 64):
                 outs = outs[-1:],
                 cmd = """awk 'FNR == 1 { print "#line 1 \\"" FILENAME "\\"" } 1' $(SRCS) >$@""",
             )
-    return outs
+    chosen = select({"@org_tensorflow//tfsmith/dependencies:ungrouped": srcs, "//conditions:default": outs})
+    native.filegroup(name = "grouped_" + name, srcs = chosen)
+    return [":grouped_" + name]

@@ -41,6 +41,7 @@ class BuildLog:
         self.started = time.monotonic()
         self.actions: dict[str, int] = {}
         self.remote_trouble = ""
+        self.errors: list[str] = []  # Bazel's, of the latest command
         self.forecast: Callable[[int], str] | None = None  # words for how far it is, given the actions left
         self.offset = 0  # where the latest command's output starts
 
@@ -50,7 +51,7 @@ class BuildLog:
             link.symlink_to(self.path.name)
             link.replace(last())
             file.write(redact(f"$ {command}\n"))
-            self.offset = file.tell()
+            self.offset, self.errors = file.tell(), []
 
             def on_line(line: str) -> None:
                 file.write(redact(line))
@@ -86,6 +87,8 @@ class BuildLog:
         elif summary := _SUMMARY.match(line):
             for count, how in re.findall(r"(\d+) ([^,]+)", summary[1]):
                 self.actions[how] = self.actions.get(how, 0) + int(count)
+        elif line.startswith("ERROR: ") and not _REMOTE_TROUBLE.search(line):
+            self.errors.append(line)
         elif line.startswith("Another command"):
             log.info("Bazel: %s", line.strip())
         elif _REMOTE_TROUBLE.search(line) and not self.remote_trouble:

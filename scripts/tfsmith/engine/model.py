@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import structs
@@ -83,6 +83,14 @@ def _difference(old: Manifest, new: Manifest) -> str:
 
 
 @dataclass(frozen=True)
+class Fallback:
+    """Where one of Bazel's errors matches this pattern, the build goes on with the flag."""
+
+    error: str
+    flag: str
+
+
+@dataclass(frozen=True)
 class Cell:
     """A cell is one Bazel call. Artifacts that do not depend on Python appear in each cell but are made once."""
 
@@ -100,6 +108,7 @@ class Cell:
     companion_commands: Callable[[Sequence[str]], Sequence[Command]]
     companion: Callable[[Sequence[str], BuildLog], AbstractContextManager[None]]
     first_sources: tuple[str, ...] = ()  # which compile before all else, since they are the likeliest to fail
+    fallbacks: Mapping[str, Fallback] = field(default_factory=dict)  # by what each does without
 
     @property
     def expunge(self) -> Step:

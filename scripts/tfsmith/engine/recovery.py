@@ -1,6 +1,7 @@
 """Runs Bazel with a job count that fits, and carries on after failures that need no person."""
 
 import logging
+import re
 import signal
 import socket
 import time
@@ -64,6 +65,7 @@ def run_bazel(cell: Cell, command: Command, buildlog: BuildLog, diagnose: Diagno
         if code == _INTERRUPTED:
             raise KeyboardInterrupt
         kind, failure = explain("Bazel", buildlog, diagnose)
+        suspect = _suspect(cell, command, buildlog)
         if kind == "out-of-memory" or (not kind and code in _OUT_OF_MEMORY):
             if count == 1:
                 raise Failure(f"out of memory even with one job. Add memory or swap.\n{failure}")
@@ -77,6 +79,9 @@ def run_bazel(cell: Cell, command: Command, buildlog: BuildLog, diagnose: Diagno
         elif "capabilities" in buildlog.remote_trouble and _can_drop_remote_cache(cell, command):
             log.warning("carrying on without the remote cache")
             command = with_flag(command, "--remote_cache=")
+        elif suspect:
+            log.warning("a compile failed with %s; carrying on without it", suspect)
+            command = with_flag(command, cell.fallbacks[suspect].flag)
         elif code in _BAZEL_BROKE and own_install in command.argv:
             log.warning("Bazel itself failed; trying again without shared headers")
             command = replace(command, argv=[word for word in command.argv if word != own_install])
@@ -84,6 +89,14 @@ def run_bazel(cell: Cell, command: Command, buildlog: BuildLog, diagnose: Diagno
             raise failure
     if "--nobuild" not in command.argv:  # The next build compiles other files, on a machine that may be less busy.
         home.remove(_limit_file(cell))
+
+
+def _suspect(cell: Cell, command: Command, buildlog: BuildLog) -> str:
+    """Names a fallback that fits the failure and is still untried."""
+    for name, fallback in cell.fallbacks.items():
+        if fallback.flag not in command.argv and re.search(fallback.error, "".join(buildlog.errors)):
+            return name
+    return ""
 
 
 def _can_drop_remote_cache(cell: Cell, command: Command) -> bool:

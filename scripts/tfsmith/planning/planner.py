@@ -65,6 +65,7 @@ def _cell(resolved: Resolved) -> Cell:
         estimate=resolved.estimate,
         companion_commands=partial(project.companion_commands, build, resolved.workspace),
         companion=partial(project.companion, build, resolved.workspace),
+        fallbacks=build.toolchain.levers.fallbacks,
         first_sources=build.toolchain.cuda.first_kernels if build.toolchain.cuda and build.heavy else (),
     )
 

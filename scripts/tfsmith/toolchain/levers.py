@@ -9,6 +9,7 @@ import msgspec
 
 from tfsmith import data, digests
 from tfsmith.adapters import host
+from tfsmith.engine.model import Fallback
 from tfsmith.errors import Failure, unknown
 from tfsmith.settings.model import Edit, Settings
 from tfsmith.settings.target import Target
@@ -29,6 +30,7 @@ class Lever(msgspec.Struct, forbid_unknown_fields=True):
     compiler: int = 0  # the major version of a Clang that it brings
     compiler_fits: dict[str, str] = {}  # files and patterns, of which one marks a checkout that this Clang compiles
     shares_headers: bool = False
+    fallback: Fallback | None = None
     former_names: tuple[str, ...] = ()  # which settings files may still hold
 
 
@@ -38,6 +40,7 @@ class Levers:
     flags: list[str] = field(default_factory=list)
     shadows: dict[str, str | Path] = field(default_factory=dict)
     share_headers: bool = False
+    fallbacks: dict[str, Fallback] = field(default_factory=dict)
 
     @property
     def digest(self) -> str:
@@ -114,6 +117,8 @@ def apply(settings: Settings, checkout: Checkout, found: Compiler | None, *, com
             levers.flags += lever.flags
             levers.shadows |= shadows
             levers.share_headers |= lever.shares_headers
+            if lever.fallback:
+                levers.fallbacks[f"the {name} lever"] = lever.fallback
     levers.shadows |= dependencies.shadows()
     return levers
 
