@@ -59,10 +59,12 @@ def test_the_sdk_serves_programs_after_being_moved(in_process, version):
 
     sdk = Path(shutil.move(json.loads(made.stdout)[0]["folder"], user.root / "moved"))
     checks = {check["name"]: check["status"] for check in json.loads((sdk / "manifest.json").read_text())["checks"]}
-    for program in ("saved_model.cc", "client_session.cc", "c_api.c"):
-        assert {checks[f"{program} runs, built through {tool}"] for tool in ("find_package", "pkg-config")} == {
-            "passed"
-        }
+    assert {name: status for name, status in checks.items() if "built through" in name} == {
+        "saved_model.cc runs, built through find_package": "passed",
+        "client_session.cc runs, built through pkg-config": "passed",
+        "c_api.c runs, built through find_package": "passed",
+        "c_api.c runs, built through pkg-config": "passed",
+    }
     assert (sdk / "include/tensorflow/cc/saved_model/tag_constants.h").exists() == bool(source)
     assert ("tag_constants.h" in made.stderr) != bool(source)
 

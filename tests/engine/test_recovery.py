@@ -51,6 +51,12 @@ def test_a_cache_that_is_down_is_dropped_once(in_process):
     assert ["--remote_cache=" in call for call in calls(in_process)] == [False, True]
 
 
+def test_a_farm_that_is_full_gets_half_the_jobs(in_process):
+    full = "ERROR: BUILD:7:1: Compiling exp.cc failed: (Exit 34): RESOURCE_EXHAUSTED: Concurrent RPC limit exceeded!"
+    run(in_process, f"[ $CALL = 3 ] || {{ echo '{full}'; exit 34; }}", jobs=200)
+    assert jobs(in_process) == [200, 100, 50]
+
+
 def test_a_crash_is_tried_again_without_our_install_folder(in_process):
     run(in_process, "[ $CALL != 1 ] || exit 37", starter="#!/bin/sh")
     assert ["--install_base=" in call for call in calls(in_process)] == [True, False]

@@ -24,7 +24,7 @@ def cell_for(checkout, *changes):
 
 
 def test_jobs_fit_a_farm_unless_they_are_set(tree):
-    assert (cell_for(tree).jobs, cell_for(tree, "jobs=7").jobs) == (200, 7)
+    assert (cell_for(tree).jobs, cell_for(tree, "jobs=7").jobs) == (64, 7)
 
 
 def test_a_compiler_that_cannot_be_checked_needs_the_users_word(tree):

@@ -2,7 +2,8 @@
 
 import functools
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from tfsmith import data
@@ -35,8 +36,18 @@ def checks(subject: Subject, templates: str, programs: Mapping[str, str], run: C
         subject.run(*driver, sources / source, "-o", program, *ask("--cflags", "--libs"), rpath, **compiler.env)
         return run(program)
 
+    builders = {"find_package": with_cmake, "pkg-config": with_pkg_config}
     return {
-        f"{source} runs, built through {tool}": functools.partial(build, source)
-        for source in programs
-        for tool, build in (("find_package", with_cmake), ("pkg-config", with_pkg_config))
+        f"{source} runs, built through {tool}": functools.partial(builders[tool], source)
+        for source, tool in _pairs(programs, list(builders))
     }
+
+
+def _pairs(programs: Mapping[str, str], tools: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Programs of one language and library take turns with the tools, since a compile may take many seconds."""
+    alike = defaultdict(list)
+    for source, library in programs.items():
+        alike[Path(source).suffix, library].append(source)
+    for sources in alike.values():
+        for number in range(max(len(sources), len(tools))):
+            yield sources[number % len(sources)], tools[number % len(tools)]

@@ -24,6 +24,7 @@ DOWNLOAD_ATTEMPTS = 3
 BAZEL_MEMORY = 1 << 30
 _OUT_OF_MEMORY = (-signal.SIGKILL, 33)  # the client was killed; the server filled its heap
 _INTERRUPTED = 8
+_FARM_IS_FULL = "RESOURCE_EXHAUSTED"
 _BAZEL_BROKE = (36, 37)  # a fault in its own environment; a crash
 
 
@@ -79,6 +80,9 @@ def run_bazel(cell: Cell, command: Command, buildlog: BuildLog, diagnose: Diagno
         elif "capabilities" in buildlog.remote_trouble and _can_drop_remote_cache(cell, command):
             log.warning("carrying on without the remote cache")
             command = with_flag(command, "--remote_cache=")
+        elif count > 1 and _FARM_IS_FULL in "".join(buildlog.errors):
+            count //= 2
+            log.warning("the remote service takes no more requests; carrying on with %d at a time", count)
         elif suspect:
             log.warning("a compile failed with %s; carrying on without it", suspect)
             command = with_flag(command, cell.fallbacks[suspect].flag)

@@ -21,7 +21,7 @@ from tfsmith.source.checkout import Checkout
 from tfsmith.toolchain import compiler, definition
 from tfsmith.toolchain.compiler import Compiler
 
-JOBS = 200  # Those that find no free worker wait in the farm's queue, which costs the client little.
+JOBS = 64  # Each holds a request open, even in the queue, and a small farm may serve only a hundred at once.
 _PACKAGE = "tfsmith/farm"
 _SENT = "llvm"  # the link to an installed Clang, in that package
 _OWN_TOOLCHAIN = re.compile(r"--(host_)?crosstool_top|--extra_toolchains")
