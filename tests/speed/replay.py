@@ -1,4 +1,4 @@
-"""Estimates what `headers` saved in a finished build, by running a random sample of its compiles as upstream wrote them.
+"""Estimates what `headers` saved in a finished build, by running a random sample of its compiles without it.
 
 Run it in the folder, and with the settings, of that build. It also compares the symbols of the two objects.
 """

@@ -47,7 +47,8 @@ def machine(settings: Settings) -> list[Line]:
     remote, bundle = settings.remote, settings.tools.bundle
     return [
         _line("--noannounce_rc", "--color=no", "--curses=no", "--show_progress_rate_limit=1"),
-        _line(f"--disk_cache={caches.actions()}"),
+        # Bazel takes a generated file that it has put into this cache for one that the workers have.
+        _line(f"--disk_cache={'' if remote.executor else caches.actions()}"),
         # Or Bazel 7 leaves the generated headers of an SDK in the cache.
         _line("--remote_download_outputs=all"),
         _line(f"--repository_cache={bundle / 'bazel' if bundle else caches.downloads()}"),
