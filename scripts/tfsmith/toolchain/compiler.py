@@ -131,10 +131,16 @@ def install_clang(major: int, tools: Tools, *others: str) -> Compiler:
 
 
 def _installed(program: Path) -> Compiler:
-    compiler = probe(str(program))
-    if not compiler:
-        raise Failure(f"{program} does not run", "Install a compiler with the system's package manager.")
-    return compiler
+    def ask() -> tuple[Family, str, str]:
+        compiler = probe(str(program))
+        if not compiler:
+            raise Failure(f"{program} does not run", "Install a compiler with the system's package manager.")
+        return compiler.family, compiler.version, str(compiler.cc)
+
+    # Starting it would take a tenth of a build with nothing to do.
+    key = ("compiler", program, program.exists() and program.stat().st_mtime_ns)
+    family, version, cc = home.remember(key, tuple[Family, str, str], ask)
+    return Compiler(family, version, Path(cc))
 
 
 def compile_files(compiler: Compiler, *, all_headers: bool = False) -> list[str]:
