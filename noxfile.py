@@ -86,7 +86,7 @@ def speed(session: nox.Session) -> None:
 
 @nox.session
 def remote(session: nox.Session) -> None:
-    """Build a small workspace on real BuildGrid and buildbox."""
+    """Build a small workspace and real TensorFlow Lite on BuildGrid and buildbox."""
     _pytest(session, "-m", "remote")
 
 

@@ -46,7 +46,6 @@ def test_a_farm_that_loses_a_worker_gives_the_bytes_of_a_local_build(client, gri
             printed, progress = child.communicate(timeout=client.patience)
     assert child.returncode == 0, progress
     actions = json.loads(printed)[0]["actions"]
-    print(actions, compiles_done(lasting), compiles_done(doomed), progress)
     assert compiles_done(lasting) + compiles_done(doomed) >= actions["remote"] > 400
     assert [line.split()[1] for line in progress.splitlines() if "lever is off" in line] == ["headers"]
 
