@@ -10,7 +10,6 @@ from tfsmith.settings.model import Settings
 from tfsmith.settings.target import HOST, Target
 from tfsmith.source.checkout import Checkout
 from tfsmith.source.sync import Source
-from tfsmith.toolchain import glibc
 from tfsmith.toolchain.bazel import Bazel
 from tfsmith.toolchain.compiler import Compiler
 from tfsmith.toolchain.crossing import Cross
@@ -31,6 +30,7 @@ class Toolchain:
     cpu: Cpu
     tools: dict[str, str]  # the versions for the manifest
     env: dict[str, str] = field(default_factory=dict)  # what Bazel needs to find it
+    label: str = ""  # ends the name of its builds' folder
     cross: Cross | None = None
     cuda: Cuda | None = None
     farm: Farm | None = None
@@ -76,8 +76,7 @@ class Build:
 
     @property
     def name(self) -> str:
-        floor = glibc.label(self.toolchain.glibc, self.toolchain.target)
-        name = f"{self.settings.profile}-{self.source.label}{floor}"
+        name = f"{self.settings.profile}-{self.source.label}{self.toolchain.label}"
         return name if self.settings.mode == "release" else f"{name}-{self.settings.mode}"
 
     @property

@@ -109,7 +109,8 @@ class TreeProject(Project):
         given += list(checkout.expand(given))
         own_flags.require_supported(given, with_cuda=bool(gpu))
         found = gpu.compiler if gpu else self._compiler(settings, checkout)
-        cross = crossing.resolve(target, self._floor(settings), settings, checkout, found)
+        floor = self._floor(settings)
+        cross = crossing.resolve(target, floor, settings, checkout, found)
         fingerprint = compiler.fingerprint(found, all_headers=bool(settings.system_libs)) if found else ""
         if cross:
             fingerprint = digests.of_value(fingerprint, target, cross.fingerprint)[:16]
@@ -121,8 +122,19 @@ class TreeProject(Project):
         tools = {"compiler": str(main or "hermetic"), **(cross.tools if cross else {}), **(gpu.tools if gpu else {})}
         applied = levers.apply(settings, checkout, main, compiler_welcome=self.takes_lever_compiler)
         remote = farm.resolve(settings, checkout, found, fingerprint, given, cuda=bool(gpu))
+        label = glibc.label(floor, target) if "glibc" in self.reads else ""
         return Toolchain(
-            target, found, main, fingerprint, tuning, tools, cross=cross, cuda=gpu, farm=remote, levers=applied
+            target,
+            found,
+            main,
+            fingerprint,
+            tuning,
+            tools,
+            label=label,
+            cross=cross,
+            cuda=gpu,
+            farm=remote,
+            levers=applied,
         )
 
     def _compiler(self, settings: Settings, checkout: Checkout) -> Compiler | None:
